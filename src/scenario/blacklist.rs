@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Share;
-use super::resolve::Checker;
 use crate::sim::Span;
 
 /// How Nimbus keeps work away from bad supervisors.
@@ -33,60 +32,6 @@ pub struct Blacklist {
     pub oracle: Oracle,
     /// The settings of `strategy: adaptive`.
     pub adaptive: Adaptive,
-}
-
-impl Blacklist {
-    pub(super) fn check(&self, checker: &mut Checker<'_>) {
-        for (key, count) in [
-            ("blacklist.tolerance_count", self.tolerance_count),
-            ("blacklist.backoff.strikes_in_a_row", self.backoff.strikes_in_a_row),
-            ("blacklist.damping.reuse", self.damping.reuse),
-        ] {
-            checker.count(key, count, u32::MAX.into(), "strikes");
-        }
-        for (key, period) in [
-            ("blacklist.backoff.base_time", self.backoff.base_time),
-            ("blacklist.backoff.decay_every", self.backoff.decay_every),
-            ("blacklist.damping.half_life", self.damping.half_life),
-            ("blacklist.adaptive.trouble_time", self.adaptive.trouble_time),
-        ] {
-            checker.period(key, period);
-        }
-        let Damping { suppress, reuse, .. } = self.damping;
-        if suppress < reuse {
-            let message = format!(
-                "a `suppress` of {suppress} is below the `reuse` of {reuse}; raise it or lower `reuse`"
-            );
-            checker.refuse("blacklist.damping", message);
-        }
-    }
-
-    /// Why a rival strategy can never ban with these settings, if it cannot.
-    pub(super) fn rival_warning(&self, supervisors: usize) -> Option<String> {
-        let why = match self.strategy {
-            StrategyName::Backoff if self.backoff.max_banned.of(supervisors) == 0 => format!(
-                "a max_banned of {} is less than one of the {supervisors} supervisors; raise it",
-                self.backoff.max_banned
-            ),
-            StrategyName::Damping if self.damping.ceiling() <= self.damping.suppress.into() => {
-                format!(
-                    "its penalty stops at {:.0}, which is not above a suppress of {}; lower that or raise max_time",
-                    self.damping.ceiling(),
-                    self.damping.suppress
-                )
-            }
-            _ => return None,
-        };
-        Some(format!("the blacklist can never ban: {why}"))
-    }
-}
-
-impl Share {
-    /// The most of `total` things that stay within this share.
-    pub(crate) fn of(self, total: usize) -> usize {
-        // 29% of 100 must not come to 28.
-        (self.0 * total as f64 + 1e-6) as usize
-    }
 }
 
 impl Default for Blacklist {

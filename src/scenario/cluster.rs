@@ -43,6 +43,8 @@ pub struct Cluster {
 impl Cluster {
     /// The most slots that one supervisor can have.
     pub const MAX_SLOTS: u32 = 128;
+    /// Storm's `supervisor.slots.ports` has this many by default.
+    pub(crate) const DEFAULT_SLOTS: u32 = 4;
 
     pub(crate) fn new(nodes: Vec<Node>, racks: Vec<String>) -> Self {
         let mut rack_members = vec![Vec::new(); racks.len()];

@@ -1,6 +1,8 @@
 //! What is wrong with a file that a user gave us.
 
 use std::fmt::{self, Write};
+use std::io;
+use std::path::Path;
 
 use itertools::Itertools;
 use serde::Serialize;
@@ -23,6 +25,15 @@ pub struct Mistake {
 impl Mistake {
     pub(crate) fn new(file: &str, line: Option<usize>, message: impl Into<String>) -> Self {
         Self { file: file.to_owned(), line, key: String::new(), message: message.into() }
+    }
+
+    /// One that concerns a whole file.
+    pub(crate) fn in_file(path: &Path, message: impl Into<String>) -> Self {
+        Self::new(&path.display().to_string(), None, message)
+    }
+
+    pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Self {
+        Self::in_file(path, format!("cannot be read: {error}"))
     }
 }
 

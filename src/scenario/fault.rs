@@ -3,23 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Range;
 use crate::sim::{JobId, NodeId, Span};
-
-/// A value drawn evenly from `low` to `high`. A fixed value has both the same.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Range<T> {
-    /// The least value.
-    pub low: T,
-    /// The greatest value.
-    pub high: T,
-}
-
-impl<T: Copy> Range<T> {
-    /// The range that holds only `value`.
-    pub const fn fixed(value: T) -> Self {
-        Self { low: value, high: value }
-    }
-}
 
 /// One entry of `faults`.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,13 +1,13 @@
 //! One loading of a source: the storm.yaml, overrides and arms are laid over it, and each result is
 //! checked.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::decode::{Finding, decode};
+use super::decode::{Finding, REPEATED, decode};
 use super::file::{ARM_KEYS, File};
 use super::resolve::{self, Checker, Hosts};
 use super::tree::{Origin, Tree, Value};
-use super::units::Figure;
 use super::{
     Arm, Mistake, Override, Scenario, Setup, Source, StormYaml, did_you_mean, limits, warnings,
     yaml,
@@ -31,6 +31,40 @@ struct Loader<'a> {
     mistakes: Vec<Mistake>,
     /// For each override, whether any arm ends up with its value.
     effective: Vec<bool>,
+}
+
+/// The scenario before any arm's overrides, at each stage of its reading.
+struct TopLevel {
+    tree: Tree,
+    file: File,
+    hosts: Option<Hosts>,
+    setup: Setup,
+    findings: Vec<Finding>,
+}
+
+impl TopLevel {
+    /// Reads an arm's version of the file.
+    fn vary(&self, mut tree: Tree, findings: &mut Vec<Finding>) -> Option<Setup> {
+        // These can be long and most arms leave them alone, so they are not read again.
+        const LISTS: [&str; 3] = ["cluster", "jobs", "faults"];
+        let is_same = |key| tree.child(key) == self.tree.child(key);
+        if is_same("duration") && LISTS.into_iter().all(is_same) {
+            LISTS.into_iter().for_each(|key| drop(tree.remove(&[key])));
+            let file = decode::<File>(&tree, findings)?;
+            let rest = resolve::setup(&file, None, &mut Checker::new(&tree, true, findings));
+            let Setup { cluster, jobs, faults, .. } = self.setup.clone();
+            return Some(Setup { cluster, jobs, faults, ..rest });
+        }
+        let file = decode::<File>(&tree, findings)?;
+        let mut checker = Checker::new(&tree, true, findings);
+        let own_hosts =
+            (file.cluster != self.file.cluster).then(|| resolve::hosts(&file, &mut checker));
+        Some(resolve::setup(
+            &file,
+            own_hosts.as_ref().unwrap_or(&self.hosts).as_ref(),
+            &mut checker,
+        ))
+    }
 }
 
 /// The arm that an override is for, if it changes a key inside one, and the rest of its path.
@@ -62,27 +96,18 @@ impl Loader<'_> {
         };
         let mut checker = Checker::new(&tree, false, &mut findings);
         let hosts = resolve::hosts(&file, &mut checker);
-        let mut base = resolve::setup(&file, hosts.as_ref(), &mut checker);
+        let setup = resolve::setup(&file, hosts.as_ref(), &mut checker);
         let seeds = check_scenario(&file, &mut checker);
-        let base_findings: Vec<_> =
-            findings.iter().map(|found| (found.path.clone(), found.message.clone())).collect();
-        self.report(findings, None);
+        self.report(findings.clone(), None);
 
-        let mut arms = Vec::new();
-        let entries = tree.child("arms").map_or(&[][..], Tree::entries);
+        let top = TopLevel { tree, file, hosts, setup, findings };
+        let entries = top.tree.child("arms").map_or(&[][..], Tree::entries);
         self.check_arms_exist(entries);
-        for (name, changes) in entries.iter().take(limits::ARMS as usize) {
-            let mut findings = Vec::new();
-            let setup = self.arm(name, changes, &tree, (&file, hosts.as_ref()), &mut findings);
-            findings.retain(|found| {
-                !base_findings
-                    .iter()
-                    .any(|(path, message)| (path, message) == (&found.path, &found.message))
-            });
-            self.report(findings, Some(name));
-            arms.push(Arm { name: name.clone(), setup: setup.unwrap_or_else(|| base.clone()) });
-        }
+        let entries = entries.iter().take(limits::ARMS as usize);
+        let mut arms: Vec<_> =
+            entries.map(|(name, changes)| self.arm(name, changes, &top)).collect();
 
+        let TopLevel { file, setup: mut base, .. } = top;
         base.places_by_resources |= arms.iter().any(|arm| arm.setup.places_by_resources);
         arms.iter_mut().for_each(|arm| arm.setup.places_by_resources = base.places_by_resources);
 
@@ -95,10 +120,6 @@ impl Loader<'_> {
         warnings.extend(idle.map(|(change, _)| {
             format!("--set {change} has no effect, as every arm has its own value; set arms.NAME.{} instead", change.key())
         }));
-        let seconds_or_count = |figure| match figure {
-            Figure::Count(count) => count,
-            Figure::Time(span) => crate::sim::Span::seconds(span),
-        };
         Some(Scenario {
             name: self.source.name.clone(),
             description: file.description.trim().to_owned(),
@@ -110,7 +131,7 @@ impl Loader<'_> {
             observed: file
                 .observed
                 .into_iter()
-                .map(|(metric, figure)| (metric, seconds_or_count(figure)))
+                .map(|(metric, figure)| (metric, figure.0))
                 .collect(),
             storm_yaml: self.storm_yaml.take(),
             warnings,
@@ -166,15 +187,8 @@ impl Loader<'_> {
         }
     }
 
-    fn arm(
-        &mut self,
-        name: &str,
-        changes: &Tree,
-        base: &Tree,
-        (base_file, base_hosts): (&File, Option<&Hosts>),
-        findings: &mut Vec<Finding>,
-    ) -> Option<Setup> {
-        let mut tree = base.clone();
+    fn arm(&mut self, name: &str, changes: &Tree, top: &TopLevel) -> Arm {
+        let mut tree = top.tree.clone();
         let mut own_findings = Vec::new();
         let mut changes = changes.clone();
         if changes.value == Value::Null {
@@ -192,18 +206,16 @@ impl Loader<'_> {
             self.effective[index] |= holds || replaced_later || for_arm.is_some();
         }
 
-        let setup = decode::<File>(&tree, findings).map(|file| {
-            let mut checker = Checker::new(&tree, true, findings);
-            let own_hosts =
-                (file.cluster != base_file.cluster).then(|| resolve::hosts(&file, &mut checker));
-            resolve::setup(
-                &file,
-                own_hosts.as_ref().map_or(base_hosts, Option::as_ref),
-                &mut checker,
-            )
-        });
+        let mut findings = Vec::new();
+        let setup = top.vary(tree, &mut findings).unwrap_or_else(|| top.setup.clone());
         findings.append(&mut own_findings);
-        setup
+        findings.retain(|found| {
+            !top.findings
+                .iter()
+                .any(|old| (&old.path, &old.message) == (&found.path, &found.message))
+        });
+        self.report(findings, Some(name));
+        Arm { name: name.to_owned(), setup }
     }
 
     fn report(&mut self, findings: Vec<Finding>, arm: Option<&str>) {
@@ -269,16 +281,12 @@ fn check_arm(changes: &mut Tree, findings: &mut Vec<Finding>) {
 }
 
 fn find_repeats(tree: &Tree, path: &[String], findings: &mut Vec<Finding>) {
-    let mut seen = std::collections::BTreeSet::new();
+    let mut seen = BTreeSet::new();
     for (key, value) in tree.entries().iter().take(limits::MISTAKES) {
         let path = [path, std::slice::from_ref(key)].concat();
         find_repeats(value, &path, findings);
         if !seen.insert(key.to_ascii_lowercase()) && findings.len() < limits::MISTAKES {
-            findings.push(Finding {
-                path,
-                origin: value.origin,
-                message: super::decode::REPEATED.to_owned(),
-            });
+            findings.push(Finding { path, origin: value.origin, message: REPEATED.to_owned() });
         }
     }
 }

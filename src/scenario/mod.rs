@@ -30,7 +30,7 @@ use std::sync::Arc;
 pub use blacklist::{Adaptive, Backoff, BadSlots, Blacklist, Damping, Oracle, StrategyName};
 pub use cluster::{Cluster, Node, Resources};
 pub use error::{Mistake, ScenarioError};
-pub use fault::{Crash, Effect, Fault, Master, Range, Target};
+pub use fault::{Crash, Effect, Fault, Master, Target};
 pub use gate::Gate;
 pub use library::BuiltIn;
 pub use overrides::Override;
@@ -38,7 +38,7 @@ pub use setup::{Client, Job, Network, Protocol, Scaling, Setup, Timing, ZooKeepe
 pub use source::Source;
 pub use storm_yaml::StormYaml;
 pub use suggest::{closest, did_you_mean};
-pub use units::Share;
+pub use units::{Range, Share};
 pub(crate) use {
     error::quoted, storm_yaml::KEYS, text::Lines, text::read_text, units::decimal_point,
 };

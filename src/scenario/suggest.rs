@@ -4,15 +4,20 @@ use itertools::Itertools;
 
 use super::limits;
 
+/// The slips that turn one text into another, if there are at most `allowed`.
+pub(super) fn edits_within(allowed: usize, from: &str, to: &str) -> Option<usize> {
+    (from.chars().count().abs_diff(to.chars().count()) <= allowed)
+        .then(|| strsim::osa_distance(from, to))
+        .filter(|&edits| edits <= allowed)
+}
+
 /// The candidate that `word` is most likely a slip for, if any is near enough.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.chars().take(limits::NAME_LENGTH).collect::<String>().to_lowercase();
     let allowed = (word.len() / 3).clamp(1, 4);
     let distance = |candidate: &str| {
         let candidate = candidate.to_lowercase();
-        let edits = (candidate.len().abs_diff(word.len()) <= allowed)
-            .then(|| strsim::osa_distance(&word, &candidate))
-            .filter(|&edits| edits <= allowed);
+        let edits = edits_within(allowed, &word, &candidate);
         let part_of = |part: &str, whole: &str| part.len() >= 4 && whole.contains(part);
         let overlaps = part_of(&word, &candidate) || part_of(&candidate, &word);
         edits.or(overlaps.then_some(allowed + 1))

@@ -13,7 +13,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Mistake> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Mistake::new(&name, None, format!("cannot be read: {error}")))?;
+        .map_err(|error| Mistake::unreadable(path, &error))?;
     check_size(&name, bytes.len())?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {

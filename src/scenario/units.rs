@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::error::quoted;
-use super::{Range, limits};
+use super::limits;
 use crate::sim::Span;
 
 /// Reads a duration as a scenario spells it, such as `90s` or `1h 30m`.
@@ -63,6 +63,14 @@ pub(crate) fn decimal_point(text: &str) -> Result<String, String> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize)]
 pub struct Share(pub f64);
 
+impl Share {
+    /// The most of `total` things that stay within this share.
+    pub(crate) fn of(self, total: usize) -> usize {
+        // 29% of 100 must not come to 28.
+        (self.0 * total as f64 + 1e-6) as usize
+    }
+}
+
 impl FromStr for Share {
     type Err = String;
 
@@ -84,6 +92,22 @@ impl FromStr for Share {
 impl fmt::Display for Share {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{}%", (self.0 * 1e10).round() / 1e8)
+    }
+}
+
+/// A value drawn evenly from `low` to `high`. A fixed value has both the same.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Range<T> {
+    /// The least value.
+    pub low: T,
+    /// The greatest value.
+    pub high: T,
+}
+
+impl<T: Copy> Range<T> {
+    /// The range that holds only `value`.
+    pub const fn fixed(value: T) -> Self {
+        Self { low: value, high: value }
     }
 }
 
@@ -167,18 +191,15 @@ impl FromStr for OrUnlimited {
 
 /// A measured figure: a plain count, or a duration in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Figure {
-    Count(f64),
-    Time(Span),
-}
+pub(super) struct Figure(pub f64);
 
 impl FromStr for Figure {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         match text.parse::<f64>() {
-            Ok(count @ 0.0..=f64::MAX) => Ok(Self::Count(count)),
-            _ => text.parse().map(Self::Time),
+            Ok(count @ 0.0..=f64::MAX) => Ok(Self(count)),
+            _ => text.parse().map(|time: Span| Self(time.seconds())),
         }
     }
 }

@@ -1,35 +1,40 @@
 //! Settings that are valid but probably not meant.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 
 use super::error::quoted;
-use super::{Arm, Blacklist, Crash, Effect, Fault, Protocol, Setup, Target, Timing};
+use super::{
+    Arm, Blacklist, Crash, Effect, Fault, Job, Node, Protocol, Resources, Setup, StrategyName,
+    Target, Timing,
+};
 use crate::sim::{Span, Time};
 
 /// The warnings of every arm, each once. One that an arm's overrides cause names the arm.
 pub(super) fn of_arms(base: &Setup, arms: &[Arm]) -> Vec<String> {
     let general = of_setup(base);
-    let mut seen = BTreeSet::new();
     let each = arms
         .iter()
         .flat_map(|arm| of_setup(&arm.setup).into_iter().map(move |warning| (arm, warning)));
     each.map(|(arm, warning)| {
         if general.contains(&warning) { warning } else { format!("arm {}: {warning}", arm.name) }
     })
-    .filter(|warning| seen.insert(warning.clone()))
+    .unique()
     .collect()
 }
 
 fn of_setup(setup: &Setup) -> Vec<String> {
     let mut warnings = of_settings(&setup.blacklist, &setup.timing);
-    warnings.extend(setup.blacklist.rival_warning(setup.cluster.supervisor_count()));
+    warnings.extend(of_rival(&setup.blacklist, setup.cluster.supervisor_count()));
     warnings.extend(of_jobs(setup));
     warnings.extend(of_faults(setup));
     warnings
 }
 
 /// The warnings that need no cluster, jobs or faults.
-pub(super) fn of_settings(blacklist: &Blacklist, timing: &Timing) -> Vec<String> {
+fn of_settings(blacklist: &Blacklist, timing: &Timing) -> Vec<String> {
     let mut warnings = Vec::new();
     let Blacklist { tolerance_time, tolerance_count, resume_time, .. } = *blacklist;
     let round = timing.monitor_every;
@@ -73,6 +78,26 @@ pub(super) fn of_settings(blacklist: &Blacklist, timing: &Timing) -> Vec<String>
     warnings
 }
 
+/// Why a rival strategy can never ban with these settings, if it cannot.
+fn of_rival(blacklist: &Blacklist, supervisors: usize) -> Option<String> {
+    let Blacklist { strategy, backoff, damping, .. } = *blacklist;
+    let why = match strategy {
+        StrategyName::Backoff if backoff.max_banned.of(supervisors) == 0 => format!(
+            "a max_banned of {} is less than one of the {supervisors} supervisors; raise it",
+            backoff.max_banned
+        ),
+        StrategyName::Damping if damping.ceiling() <= damping.suppress.into() => {
+            format!(
+                "its penalty stops at {:.0}, which is not above a suppress of {}; lower that or raise max_time",
+                damping.ceiling(),
+                damping.suppress
+            )
+        }
+        _ => return None,
+    };
+    Some(format!("the blacklist can never ban: {why}"))
+}
+
 /// One warning for all the `items` that it concerns.
 fn about(mut items: impl Iterator<Item = String>, what: &str) -> Option<String> {
     let first = items.next()?;
@@ -87,7 +112,7 @@ fn of_jobs(setup: &Setup) -> impl Iterator<Item = String> {
     let slots: u64 =
         nodes.iter().map(|node| u64::from(node.slots) * u64::from(node.supervisors)).sum();
     let end = Time::at(setup.duration);
-    let jobs = |concerned: &dyn Fn(&super::Job) -> bool, what: &str| {
+    let jobs = |concerned: &dyn Fn(&Job) -> bool, what: &str| {
         about(
             setup
                 .jobs
@@ -111,16 +136,28 @@ fn of_jobs(setup: &Setup) -> impl Iterator<Item = String> {
         &|job| job.submit_at >= Some(end),
         "is submitted after the run ends; lengthen duration",
     );
-    let fits = |job: &super::Job| {
-        nodes.iter().any(|node| {
-            job.demand.cpu <= node.capacity.cpu && job.demand.memory <= node.capacity.memory
-        })
-    };
-    let too_heavy = jobs(
-        &|job| setup.places_by_resources && !fits(job),
-        "can never fit: no supervisor has the cpu and memory for one of its workers",
-    );
-    [too_large.or(crowded), too_heavy, late].into_iter().flatten()
+    let too_heavy = setup.places_by_resources.then(|| {
+        let fits = fits_some_of(nodes);
+        jobs(
+            &|job| !fits(job.demand),
+            "can never fit: no supervisor has the cpu and memory for one of its workers",
+        )
+    });
+    [too_large.or(crowded), too_heavy.flatten(), late].into_iter().flatten()
+}
+
+/// Tells whether any of `nodes` has the capacity for a demand, without going through them each time.
+fn fits_some_of(nodes: &[Node]) -> impl Fn(Resources) -> bool {
+    // For each size of CPU, the most memory that comes with at least that much.
+    let mut memory_by_cpu = BTreeMap::new();
+    let mut most = 0;
+    for capacity in nodes.iter().map(|node| node.capacity).sorted_by_key(|it| Reverse(it.cpu)) {
+        most = capacity.memory.max(most);
+        memory_by_cpu.insert(capacity.cpu, most);
+    }
+    move |demand| {
+        memory_by_cpu.range(demand.cpu..).next().is_some_and(|(_, &most)| demand.memory <= most)
+    }
 }
 
 fn of_faults(setup: &Setup) -> impl Iterator<Item = String> {

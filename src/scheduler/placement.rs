@@ -107,7 +107,6 @@ impl Placer<'_> {
         for (slot, worst) in moves {
             let Some(worker) = self.assignments.worker_in(slot).cloned() else { continue };
             let demand = self.assignments.job(worker.job).demand;
-
             if let Some(&refuge) = self.slots.pick(1, demand, worst).first() {
                 self.assignments.vacate(self.slots, slot, UnassignCause::Evicted);
                 self.assignments.occupy(self.slots, refuge, worker);

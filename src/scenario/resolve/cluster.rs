@@ -1,19 +1,17 @@
 //! The `cluster` block.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::sync::Arc;
 
-use super::{Checker, copies};
+use super::Checker;
+use super::names::{Names, generated_index, generated_name};
 use crate::scenario::error::quoted;
 use crate::scenario::file::{ClusterEntry, HostEntry};
 use crate::scenario::{Cluster, Node, Resources, did_you_mean, limits};
 use crate::sim::{NodeId, RackId, Time};
 
-/// Storm's `supervisor.slots.ports`.
-pub const DEFAULT_SLOTS: u32 = 4;
 /// Storm's `supervisor.cpu.capacity` and `supervisor.memory.capacity.mb`.
-pub const DEFAULT_CAPACITY: Resources = Resources { cpu: 400, memory: 4096 };
+const DEFAULT_CAPACITY: Resources = Resources { cpu: 400, memory: 4096 };
 
 /// A cluster, and the way from names to its nodes and racks.
 pub struct Hosts {
@@ -24,25 +22,8 @@ pub struct Hosts {
 
 #[derive(Default)]
 struct Listed {
-    /// The first node and the count, for each node and each counted entry.
-    nodes: BTreeMap<String, (u32, u32)>,
+    nodes: Names,
     racks: BTreeMap<String, u32>,
-}
-
-/// `node-7`, for example.
-pub fn generated_name(stem: &str, number: u32) -> String {
-    let mut name = String::with_capacity(stem.len() + 8);
-    name.push_str(stem);
-    name.push('-');
-    write!(name, "{number}").expect("a string takes any text");
-    name
-}
-
-fn generated_index(name: &str, stem: &str, count: usize) -> Option<u32> {
-    let number: u32 = name.rsplit_once('-')?.1.parse().ok()?;
-    ((1..=count).contains(&(number as usize))
-        && name.eq_ignore_ascii_case(&generated_name(stem, number)))
-    .then(|| number - 1)
 }
 
 impl Hosts {
@@ -55,8 +36,8 @@ impl Hosts {
     ) -> impl ExactSizeIterator<Item = NodeId> + use<> {
         let nodes = self.cluster.nodes();
         let found = match &self.listed {
-            Some(listed) => listed.nodes.get(name).copied(),
-            None => generated_index(name, "node", nodes.len()).map(|index| (index, 1)),
+            Some(listed) => listed.nodes.get(name),
+            None => generated_index(name, "node", nodes.len()).map(|index| index..index + 1),
         };
         if found.is_none() {
             self.refuse_unknown(
@@ -67,8 +48,7 @@ impl Hosts {
                 checker,
             );
         }
-        let (first, count) = found.unwrap_or_default();
-        (first..first + count).map(NodeId)
+        found.unwrap_or_default().map(NodeId)
     }
 
     /// The nodes of the rack called `name`.
@@ -108,7 +88,7 @@ pub(super) fn resolve(entry: &ClusterEntry, checker: &mut Checker<'_>) -> Option
         name: String::new(),
         rack: RackId(0),
         supervisors: 1,
-        slots: DEFAULT_SLOTS,
+        slots: Cluster::DEFAULT_SLOTS,
         capacity: DEFAULT_CAPACITY,
         joins_at: None,
         leaves_at: None,
@@ -154,7 +134,7 @@ fn resized(model: &Node, key: &str, sizes: [Option<u32>; 4], checker: &mut Check
 }
 
 fn generate(entry: &ClusterEntry, model: &Node, checker: &mut Checker<'_>) -> Option<Hosts> {
-    let before = checker.findings.len();
+    let before = checker.found();
     let racks = entry
         .racks
         .map(|racks| checker.count("cluster.racks", racks, limits::NODES, "racks of nodes"));
@@ -189,7 +169,7 @@ fn generate(entry: &ClusterEntry, model: &Node, checker: &mut Checker<'_>) -> Op
             "supervisors",
         );
     let unread = ["cluster.racks", "cluster.nodes"].iter().any(|key| checker.is_unread(key));
-    if !fits || unread || checker.findings.len() > before {
+    if !fits || unread || checker.found() > before {
         return None;
     }
     let total = total as u32;
@@ -231,8 +211,7 @@ fn list(hosts: &[HostEntry], model: &Node, checker: &mut Checker<'_>) -> Option<
             all_named = false;
             continue;
         };
-        let name_key = format!("{key}.name");
-        checker.name(&name_key, name);
+        checker.name(&format!("{key}.name"), name);
         let rack_name = host.rack.as_deref().unwrap_or("rack-1");
         let rack = *listed.racks.entry(rack_name.to_owned()).or_insert_with(|| {
             checker.name(&format!("{key}.rack"), rack_name);
@@ -255,18 +234,9 @@ fn list(hosts: &[HostEntry], model: &Node, checker: &mut Checker<'_>) -> Option<
             checker.count(&format!("{key}.count"), count, limits::NODES, "nodes")
         });
         let first = nodes.len() as u32;
-        let group = (count > 1).then(|| (name.to_owned(), (first, count)));
         let name: String = name.chars().take(limits::NAME_LENGTH).collect();
-        nodes.extend(copies(&name, count).map(|name| Node { name, ..node }));
-        let singles = (first..first + count).map(|id| (nodes[id as usize].name.clone(), (id, 1)));
-        for (name, ids) in singles.chain(group) {
-            if listed.nodes.insert(name.clone(), ids).is_some() {
-                checker.refuse(
-                    &name_key,
-                    format!("two nodes are named {}; rename one", quoted(&name)),
-                );
-            }
-        }
+        let names = listed.nodes.add(&name, first..first + count, "nodes", &key, checker);
+        nodes.extend(names.into_iter().map(|name| Node { name, ..node }));
     }
     all_named.then(|| Hosts { cluster: Arc::new(Cluster::new(nodes, racks)), listed: Some(listed) })
 }

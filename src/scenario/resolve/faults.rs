@@ -98,7 +98,7 @@ fn fault(
 }
 
 fn check_times(entry: &FaultEntry, key: &str, checker: &mut Checker<'_>) -> bool {
-    let before = checker.findings.len();
+    let before = checker.found();
     let flap = entry.flap.as_ref();
     for (field, period) in [
         ("for", entry.length),
@@ -129,7 +129,7 @@ fn check_times(entry: &FaultEntry, key: &str, checker: &mut Checker<'_>) -> bool
             );
         }
     }
-    checker.findings.len() == before
+    checker.found() == before
 }
 
 /// The one choice that was made, with its key.

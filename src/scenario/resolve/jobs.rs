@@ -1,12 +1,11 @@
 //! The `jobs` list.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use super::{Checker, Hosts, copies};
+use super::names::Names;
+use super::{Checker, Hosts};
 use crate::scenario::error::quoted;
 use crate::scenario::file::JobEntry;
-use crate::scenario::tree::Origin;
 use crate::scenario::{Job, Protocol, Resources, Scaling, did_you_mean, limits};
 use crate::sim::{JobId, NodeId, Span, Time};
 
@@ -17,7 +16,7 @@ const DEFAULT_DEMAND: Resources = Resources { cpu: 10, memory: 128 };
 #[derive(Default)]
 pub(super) struct Jobs {
     pub list: Vec<Job>,
-    ids: BTreeMap<String, Range<u32>>,
+    names: Names,
     /// Whether some entry was too wrong to be listed.
     incomplete: bool,
 }
@@ -30,9 +29,9 @@ impl Jobs {
         name: &str,
         checker: &mut Checker<'_>,
     ) -> impl ExactSizeIterator<Item = JobId> + use<> {
-        let found = self.ids.get(name).cloned();
+        let found = self.names.get(name);
         if found.is_none() && !self.incomplete && !checker.is_full() {
-            let advice = did_you_mean(name, self.ids.keys().map(String::as_str));
+            let advice = did_you_mean(name, self.names.all());
             checker.refuse(key, format!("no job is named {}; {advice}", quoted(name)));
         }
         found.unwrap_or_default().map(JobId)
@@ -80,18 +79,8 @@ pub(super) fn resolve(
             }
         }
         let first = jobs.list.len() as u32;
-        let group = (count > 1).then(|| (job.name.clone(), first..first + count));
-        jobs.list.extend(copies(&job.name, count).map(|name| Job { name, ..job.clone() }));
-        let singles =
-            (first..first + count).map(|id| (jobs.list[id as usize].name.clone(), id..id + 1));
-        for (name, ids) in singles.chain(group) {
-            if jobs.ids.insert(name.clone(), ids).is_some() {
-                checker.refuse(
-                    &format!("{key}.name"),
-                    format!("two jobs are named {}; rename one", quoted(&name)),
-                );
-            }
-        }
+        let names = jobs.names.add(&job.name, first..first + count, "jobs", &key, checker);
+        jobs.list.extend(names.into_iter().map(|name| Job { name, ..job.clone() }));
     }
     jobs
 }
@@ -171,9 +160,7 @@ fn job(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Job {
 
 fn refuse_twister2_keys(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) {
     // A file that only spells out `barrier_every` can still have its protocol switched.
-    let protocol: Vec<_> = key.split('.').chain(["protocol"]).collect();
-    let switched =
-        checker.in_arm || matches!(checker.tree.origin_of(&protocol), Origin::Override(_));
+    let switched = checker.may_be_overridden(&format!("{key}.protocol"));
     for (field, given) in [
         ("barrier_every", entry.barrier_every.is_some() && !switched),
         ("barrier_timeout", entry.barrier_timeout.is_some()),

@@ -1,9 +1,11 @@
 //! The keys of storm.yaml that bear on a simulation, and the values that Storm takes for them.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use serde_json::{Value as Json, json};
 
+use crate::scenario::suggest::edits_within;
 use crate::scenario::tree::{Tree, Value};
 use crate::sim::Span;
 
@@ -218,17 +220,19 @@ pub(super) fn near_miss(name: &str, value: &Tree) -> Option<&'static Key> {
     if nested.is_some() {
         return nested;
     }
-    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    static SPELLINGS: LazyLock<[String; KEYS.len()]> =
+        LazyLock::new(|| KEYS.map(|key| letters(key.name)));
     let given = letters(name.rsplit(' ').next().unwrap_or(name));
     let allowed = if given.starts_with("blacklist") { 10 } else { 2 };
-    let distance = |key: &Key| {
-        let known = letters(key.name);
+    let distance = |known: &str| {
         let lacks_unit = known.strip_suffix("secs").is_some_and(|stem| given.starts_with(stem));
-        if lacks_unit { 0 } else { strsim::osa_distance(&given, &known) }
+        if lacks_unit { Some(0) } else { edits_within(allowed, &given, known) }
     };
-    KEYS.iter()
-        .map(|key| (distance(key), key))
-        .filter(|&(edits, _)| edits <= allowed)
-        .min_by_key(|&(edits, _)| edits)
-        .map(|(_, key)| key)
+    let near =
+        KEYS.iter().zip(&*SPELLINGS).filter_map(|(key, known)| Some((distance(known)?, key)));
+    near.min_by_key(|&(edits, _)| edits).map(|(_, key)| key)
+}
+
+fn letters(text: &str) -> String {
+    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }
