@@ -6,11 +6,8 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::{Host, Imported, Site};
-use crate::scenario::{KEYS, Mistake, Scenario, ScenarioError, StormYaml, limits};
+use crate::scenario::{Cluster, KEYS, Mistake, Scenario, ScenarioError, StormYaml, limits};
 use crate::sim::Span;
-
-/// Storm's `supervisor.slots.ports` has this many by default.
-const STOCK_SLOTS: u32 = 4;
 
 #[derive(Clone)]
 pub(super) struct Draft<'a> {
@@ -58,7 +55,7 @@ impl<'a> Draft<'a> {
     /// The slots of a host that gives none of its own.
     pub fn slots(&self) -> u32 {
         let given = self.storm_yaml.and_then(|file| file.scenario_value("supervisor.slots.ports"));
-        given.and_then(|slots| slots.parse().ok()).unwrap_or(STOCK_SLOTS)
+        given.and_then(|slots| slots.parse().ok()).unwrap_or(Cluster::DEFAULT_SLOTS)
     }
 
     /// Writes the lines that storm.yaml gives to one block.

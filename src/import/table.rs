@@ -98,14 +98,26 @@ impl Table {
                 .iter()
                 .find_map(|&separator| Self::from_csv(&label, &text, separator, is_header)),
         };
-        let table = table.ok_or_else(|| {
-            Mistake::new(&label, None, format!("the columns that are needed are not named; start the file with a header such as `{example}`, or give plain JSON with such keys"))
-        })?;
-        match table.rows.iter().find(|row| row.cells.iter().skip(table.headers.len()).any(|cell| !cell.is_empty())) {
-            Some(row) => Err(table.mistake(row, None, "this row has more cells than the header; put quotes around any value that holds the separator")),
-            None if table.rows.len() > limits::ROWS => Err(Mistake::new(&label, None, format!("the list is over the limit of {} rows; split it", limits::ROWS))),
-            None if table.rows.is_empty() => Err(Mistake::new(&label, None, "there are no rows under the header")),
-            None => Ok(table),
+        let Some(table) = table else {
+            let message = format!(
+                "the columns that are needed are not named; start the file with a header such as `{example}`, or give plain JSON with such keys"
+            );
+            return Err(Mistake::in_file(path, message));
+        };
+        let overflows =
+            |row: &&Row| row.cells.iter().skip(table.headers.len()).any(|cell| !cell.is_empty());
+        if let Some(row) = table.rows.iter().find(overflows) {
+            let message = "this row has more cells than the header; put quotes around any value that holds the separator";
+            return Err(table.mistake(row, None, message));
+        }
+        match table.rows.len() {
+            0 => Err(Mistake::in_file(path, "there are no rows under the header")),
+            1..=limits::ROWS => Ok(table),
+            _ => {
+                let message =
+                    format!("the list is over the limit of {} rows; split it", limits::ROWS);
+                Err(Mistake::in_file(path, message))
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! A scenario from a list of outages.
 
+mod columns;
 mod read;
 mod values;
 
@@ -80,7 +81,7 @@ pub fn from_outages(
     let spells = tidy(spells, &mut draft);
     if spells.is_empty() {
         let message = "every outage has zero length or 0% loss, so there is nothing to replay";
-        return Err(Mistake::new(&path.display().to_string(), None, message).into());
+        return Err(Mistake::in_file(path, message).into());
     }
     let unstarted = outages.iter().filter(|outage| outage.start.is_none()).count();
     if unstarted > 0 {

@@ -4,84 +4,17 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::OutageOptions;
+use super::columns::{Columns, START};
 use super::values::{
     Basis, Reader, bare_number, has_decimal_comma, has_decimal_point, is_time_of_day,
 };
 use crate::import::DateOrder;
+use crate::import::clock::Calendar;
 use crate::import::draft::Draft;
-use crate::import::hosts::{NODE, RACK};
-use crate::import::table::{Column, Names, Problem, Row, Table};
+use crate::import::hosts::NODE;
+use crate::import::table::{Column, Problem, Row, Table};
 use crate::scenario::{Mistake, Range, ScenarioError, Share, limits, quoted};
 use crate::sim::Span;
-
-const START: Names = &[
-    "start",
-    "starttime",
-    "started",
-    "startedat",
-    "startsat",
-    "startat",
-    "startdatetime",
-    "starttimestamp",
-    "outagestart",
-    "begin",
-    "from",
-    "downat",
-    "startdate",
-    "eventtime",
-    "timestamp",
-    "time",
-    "at",
-    "date",
-];
-const END: Names = &[
-    "end",
-    "endtime",
-    "ended",
-    "endedat",
-    "endsat",
-    "endat",
-    "enddatetime",
-    "endtimestamp",
-    "outageend",
-    "finish",
-    "stop",
-    "to",
-    "until",
-    "upat",
-    "resolved",
-    "resolvedat",
-    "recovered",
-    "enddate",
-];
-const LENGTH: Names = &["duration", "length", "for", "downtime"];
-const LOSS: Names = &[
-    "loss",
-    "packetloss",
-    "lossrate",
-    "pktloss",
-    "lossratio",
-    "packetlossrate",
-    "droprate",
-    "packetdroprate",
-];
-/// These could count packets, so they are a loss only with a percent sign.
-const LOST: Names = &[
-    "lost",
-    "packetslost",
-    "lostpackets",
-    "drop",
-    "drops",
-    "dropped",
-    "packetdrop",
-    "packetdrops",
-    "packetsdropped",
-    "droppedpackets",
-];
-/// Loss in one direction, by its key in a scenario.
-const ONE_WAY: [(&str, Names); 2] =
-    [("loss_out", &["lossout", "outboundloss"]), ("loss_in", &["lossin", "inboundloss"])];
-const EVENT: Names = &["eventtype", "event"];
 
 /// One row: an outage or, in a list of events, one end of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -96,38 +29,6 @@ pub(super) struct Outage {
     pub loss: Option<Range<Share>>,
 }
 
-struct Columns {
-    node: Option<Column>,
-    rack: Option<Column>,
-    /// Each with the column that holds its date, if it has only a time of day.
-    start: [Option<Column>; 2],
-    end: [Option<Column>; 2],
-    length: Option<Column>,
-    loss: Option<Column>,
-    /// Says whether a row is a start or an end, in a list of events.
-    event: Option<Column>,
-}
-
-/// The column of losses, and the key that they get in a scenario.
-fn loss_column(table: &Table) -> (Option<Column>, &'static str) {
-    let lost = table.column(LOST).filter(|&it| it.is_percent || table.holds_percentages(it));
-    let both_ways = table.column(LOSS).or(lost);
-    match (both_ways, ONE_WAY.map(|(key, names)| (table.column(names), key))) {
-        (None, [one @ (Some(_), _), (None, _)] | [(None, _), one @ (Some(_), _)]) => one,
-        _ => (both_ways, "loss"),
-    }
-}
-
-/// The header of an unused column that may hold losses.
-fn likely_loss<'a>(table: &'a Table, used: &[Option<Column>]) -> Option<&'a str> {
-    let is_likely = |&(column, header): &(Column, &str)| {
-        let header = header.to_lowercase();
-        ["loss", "lost", "drop", "%"].iter().any(|word| header.contains(word))
-            || table.holds_percentages(column)
-    };
-    table.others(used).into_iter().find(is_likely).map(|(_, header)| header)
-}
-
 /// The file's outages, what their times count from, and the scenario's key for their losses.
 pub(super) fn read(
     path: &Path,
@@ -135,35 +36,12 @@ pub(super) fn read(
     draft: &mut Draft<'_>,
 ) -> Result<(Vec<Outage>, Basis, &'static str), ScenarioError> {
     let table = Table::read(path, &[NODE, START], "node,start,end,loss,rack")?;
-    let [node, rack, start, end, length, event] =
-        [NODE, RACK, START, END, LENGTH, EVENT].map(|names| table.column(names));
-    let (loss, loss_key) = loss_column(&table);
-    let start_date = table.column(&["startdate", "date", "day"]);
-    let end_date = table.column(&["enddate"]).or(start_date);
-    let event = event.filter(|_| end.or(length).is_none());
-    if end.or(length).or(event).is_none() {
-        let message = "no column says when outages end; name one `end` or `duration`, and leave it empty for those that have not";
-        return Err(Mistake::new(&path.display().to_string(), None, message).into());
-    }
-    let columns = Columns {
-        node,
-        rack,
-        start: [start, start_date],
-        end: [end, end_date],
-        length,
-        loss,
-        event,
-    };
-    let used = [node, rack, start, start_date, end, end_date, length, loss, event];
-    if let (None, Some(header)) = (loss, likely_loss(&table, &used)) {
-        let message = format!(
-            "the column {} may hold packet loss; if it does, name it `loss %`, and if the outages are crashes, remove it or add an empty column `loss`",
-            quoted(header)
-        );
-        return Err(Mistake::new(&path.display().to_string(), None, message).into());
-    }
-    draft.warnings.extend(table.ignoring(&used, "node, start, end or duration, loss and rack"));
+    let columns = Columns::of(&table, path)?;
+    draft
+        .warnings
+        .extend(table.ignoring(&columns.all(), "node, start, end or duration, loss and rack"));
 
+    let Columns { start: [start, _], end: [end, _], length, loss, .. } = columns;
     let cells = |column| table.rows.iter().filter_map(move |row| row.get(column));
     let bare_losses: Vec<_> =
         cells(loss).filter_map(bare_number).filter(|&loss| loss > 0.0).collect();
@@ -177,30 +55,49 @@ pub(super) fn read(
     let doubtful_points = table.has_semicolons && !numbers().any(has_decimal_point);
     let attempt = |order| {
         let reader = Reader {
+            calendar: Calendar::new(order),
+            unit: options.time_unit,
             decimal_commas,
             doubtful_points,
             bare_percents,
-            ..Reader::new(order, options.time_unit)
         };
         read_rows(&table, &columns, reader)
     };
     let (rows, basis) = match options.date_order {
         Some(order) => attempt(order)?,
-        None => match (attempt(DateOrder::DayFirst), attempt(DateOrder::MonthFirst)) {
-            (Ok(day_first), Ok(month_first)) => {
-                if let Some(index) = first_difference(&day_first.0, &month_first.0) {
-                    let message = "dates here can be read with the day or the month first; say which with --date-order dmy or --date-order mdy";
-                    return Err(table.mistake(&table.rows[index], start, message).into());
-                }
-                day_first
-            }
-            (Ok(only), Err(_)) | (Err(_), Ok(only)) => only,
-            (Err(first), Err(second)) => {
-                return Err(std::cmp::min_by_key(first, second, |error| error.mistakes().len()));
-            }
-        },
+        None => in_the_order_that_fits(attempt, |row, message| {
+            table.mistake(&table.rows[row], start, message)
+        })?,
     };
-    Ok((if event.is_some() { pair(rows) } else { rows }, basis, loss_key))
+    Ok((if columns.event.is_some() { pair(rows) } else { rows }, basis, columns.loss_key))
+}
+
+/// Each row's outage, and what their times count from.
+type Reading = (Vec<Outage>, Basis);
+
+/// Reads dates with the day or the month first, whichever fits every row. `blame` makes a mistake
+/// in the row at a position.
+fn in_the_order_that_fits(
+    attempt: impl Fn(DateOrder) -> Result<Reading, ScenarioError>,
+    blame: impl Fn(usize, &str) -> Mistake,
+) -> Result<Reading, ScenarioError> {
+    let day_first = attempt(DateOrder::DayFirst);
+    if matches!(day_first, Ok((_, Basis::Offset | Basis::TimeOfDay))) {
+        return day_first;
+    }
+    match (day_first, attempt(DateOrder::MonthFirst)) {
+        (Ok(day_first), Ok(month_first)) => match first_difference(&day_first.0, &month_first.0) {
+            Some(row) => {
+                let message = "dates here can be read with the day or the month first; say which with --date-order dmy or --date-order mdy";
+                Err(blame(row, message).into())
+            }
+            None => Ok(day_first),
+        },
+        (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
+        (Err(first), Err(second)) => {
+            Err(std::cmp::min_by_key(first, second, |error| error.mistakes().len()))
+        }
+    }
 }
 
 /// The first row that two readings disagree on, other than by moving all rows alike.
@@ -216,7 +113,7 @@ fn read_rows(
     table: &Table,
     columns: &Columns,
     mut reader: Reader,
-) -> Result<(Vec<Outage>, Basis), ScenarioError> {
+) -> Result<Reading, ScenarioError> {
     let (mut outages, mut mistakes, mut basis) = (Vec::new(), Vec::new(), None);
     for row in &table.rows {
         match read_row(row, columns, &mut reader, &mut basis) {

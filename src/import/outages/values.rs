@@ -1,8 +1,8 @@
 //! The times, lengths and losses in the cells of an outage list.
 
+use crate::import::TimeUnit;
 use crate::import::clock::Calendar;
 use crate::import::table::Column;
-use crate::import::{DateOrder, TimeUnit};
 use crate::scenario::{Range, Share, decimal_point, limits, quoted};
 use crate::sim::Span;
 
@@ -48,16 +48,6 @@ pub(super) fn bare_number(text: &str) -> Option<f64> {
 }
 
 impl Reader {
-    pub fn new(order: DateOrder, unit: Option<TimeUnit>) -> Self {
-        Self {
-            calendar: Calendar::new(order),
-            unit,
-            decimal_commas: false,
-            doubtful_points: false,
-            bare_percents: false,
-        }
-    }
-
     /// A plain number in the column's unit or the file's. `None` if `text` is not a number.
     fn number(&self, text: &str, column: Option<Column>) -> Option<Result<Span, String>> {
         let number = bare_number(text)?;
