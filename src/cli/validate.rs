@@ -1,5 +1,6 @@
 //! `flapsim validate`.
 
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use flapsim::experiment::refusals;
@@ -30,9 +31,7 @@ impl Args {
         let mut mistakes = Vec::new();
         for file in &self.files {
             match self.set.load_checked(file, refusals) {
-                Ok(scenario) if self.json => {
-                    terminal::print(format!("{:#}\n", serde_json::json!(scenario)))?
-                }
+                Ok(scenario) if self.json => print_json(&scenario)?,
                 Ok(scenario) => terminal::print(summary(file, &scenario))?,
                 Err(Failure::Input(found)) => mistakes.push(found),
                 Err(other) => return Err(other),
@@ -40,6 +39,14 @@ impl Args {
         }
         if mistakes.is_empty() { Ok(()) } else { Err(Failure::input(mistakes.join("\n"))) }
     }
+}
+
+/// Writes as it goes, since the JSON of a large scenario is many times its size.
+pub fn print_json(scenario: &Scenario) -> Result<(), Failure> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    serde_json::to_writer_pretty(&mut out, scenario).map_err(io::Error::from)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
 }
 
 fn summary(file: &Path, scenario: &Scenario) -> String {

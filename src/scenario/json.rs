@@ -2,18 +2,19 @@
 //!
 //! Durations are in seconds, shares run from 0 to 1, and a range is `[low, high]`.
 
+use itertools::Itertools;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::resolve::generated_name;
 use super::units::{OrNever, OrUnlimited};
-use super::{Cluster, Effect, Fault, Job, Node, Protocol, Scenario, Setup, Target};
-use crate::sim::{NodeId, Time};
+use super::{Cluster, Effect, Fault, Job, Node, Protocol, Resources, Scenario, Setup, Target};
+use crate::sim::{NodeId, Span, Time};
 
 impl Serialize for Setup {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        sections(self, None).serialize(serializer)
+        Sections { setup: self, base: None }.serialize(serializer)
     }
 }
 
@@ -26,11 +27,8 @@ impl Serialize for Scenario {
         map.serialize_entry("name", &self.name)?;
         map.serialize_entry("description", &self.description)?;
         map.serialize_entry("seeds", &self.seeds)?;
-        for (key, value) in sections(&self.base, None) {
-            map.serialize_entry(&key, &value)?;
-        }
-        let arms = self.arms.iter().map(|arm| (&arm.name, sections(&arm.setup, Some(&self.base))));
-        map.serialize_entry("arms", &Value::from_iter(arms))?;
+        Sections { setup: &self.base, base: None }.add_to(&mut map)?;
+        map.serialize_entry("arms", &Arms(self))?;
         map.serialize_entry("expect", &self.expect)?;
         map.serialize_entry("gate", &self.gate)?;
         map.serialize_entry("observed", &Value::from_iter(self.observed.iter().cloned()))?;
@@ -38,26 +36,59 @@ impl Serialize for Scenario {
     }
 }
 
-/// The top-level keys of `setup`, but for those that it shares with `base`.
-fn sections(setup: &Setup, base: Option<&Setup>) -> Map<String, Value> {
-    let mut map = Map::new();
-    macro_rules! section {
-        ($key:ident, $value:expr) => {
-            if base.is_none_or(|base| base.$key != setup.$key) {
-                map.insert(stringify!($key).to_owned(), json!($value));
-            }
-        };
+struct Arms<'a>(&'a Scenario);
+
+impl Serialize for Arms<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (arms, base) = (self.0.arms.iter(), Some(&self.0.base));
+        serializer.collect_map(arms.map(|arm| (&arm.name, Sections { setup: &arm.setup, base })))
     }
-    section!(duration, setup.duration);
-    section!(stable_for, setup.stable_for);
-    section!(cluster, cluster(&setup.cluster));
-    section!(jobs, Value::from_iter(setup.jobs.iter().map(|each| job(each, &setup.cluster))));
-    section!(faults, Value::from_iter(setup.faults.iter().map(|each| fault(each, setup))));
-    section!(blacklist, setup.blacklist);
-    section!(timing, setup.timing);
-    section!(zookeeper, setup.zookeeper);
-    section!(network, setup.network);
-    map
+}
+
+/// The top-level keys of `setup`, but for those that it shares with `base`.
+struct Sections<'a> {
+    setup: &'a Setup,
+    base: Option<&'a Setup>,
+}
+
+impl Sections<'_> {
+    fn add_to<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
+        let Self { setup, base } = *self;
+        macro_rules! section {
+            ($key:ident, $value:expr) => {
+                if base.is_none_or(|base| base.$key != setup.$key) {
+                    map.serialize_entry(stringify!($key), &$value)?;
+                }
+            };
+        }
+        section!(duration, setup.duration);
+        section!(stable_for, setup.stable_for);
+        section!(cluster, cluster(&setup.cluster));
+        section!(jobs, Each(setup.jobs.iter().map(|each| job(each, &setup.cluster))));
+        section!(faults, Each(setup.faults.iter().map(|each| fault(each, setup))));
+        section!(blacklist, setup.blacklist);
+        section!(timing, setup.timing);
+        section!(zookeeper, setup.zookeeper);
+        section!(network, setup.network);
+        Ok(())
+    }
+}
+
+impl Serialize for Sections<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.add_to(&mut map)?;
+        map.end()
+    }
+}
+
+/// A list whose entries are made as they are written, since it can be long.
+struct Each<I>(I);
+
+impl<I: Clone + Iterator<Item: Serialize>> Serialize for Each<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
+    }
 }
 
 fn joined(parts: impl IntoIterator<Item = Value>) -> Value {
@@ -67,39 +98,71 @@ fn joined(parts: impl IntoIterator<Item = Value>) -> Value {
     Value::Object(entries.flatten().collect())
 }
 
-fn cluster(cluster: &Cluster) -> Value {
+#[derive(Clone, Copy, PartialEq, Serialize)]
+struct Sizes {
+    slots: u32,
+    supervisors: u32,
+    cpu: u64,
+    memory: u64,
+}
+
+impl Sizes {
+    fn of(node: &Node) -> Self {
+        let Node { slots, supervisors, capacity: Resources { cpu, memory }, .. } = *node;
+        Self { slots, supervisors, cpu, memory }
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Nodes<L> {
+    Generated {
+        racks: usize,
+        nodes_per_rack: usize,
+        nodes: usize,
+        #[serde(flatten)]
+        sizes: Sizes,
+    },
+    Listed {
+        /// The sizes stand beside the list too when every host has the same.
+        #[serde(flatten)]
+        sizes: Option<Sizes>,
+        hosts: L,
+    },
+}
+
+#[derive(Serialize)]
+struct Host<'a> {
+    name: &'a str,
+    rack: &'a str,
+    #[serde(flatten)]
+    sizes: Sizes,
+    joins_at: Option<Span>,
+    leaves_at: Option<Span>,
+}
+
+fn cluster(cluster: &Cluster) -> impl Serialize {
     let (nodes, racks) = (cluster.nodes(), cluster.racks());
-    let sizes = |node: &Node| json!({ "slots": node.slots, "supervisors": node.supervisors, "cpu": node.capacity.cpu, "memory": node.capacity.memory });
-    let first = &nodes[0];
-    let per_rack = cluster.nodes_in(first.rack).len();
+    let sizes = nodes.iter().map(Sizes::of).all_equal_value().ok();
+    let nodes_per_rack = cluster.nodes_in(nodes[0].rack).len();
     let is_generated =
         racks.iter().zip(1..).all(|(name, number)| *name == generated_name("rack", number))
             && nodes.iter().zip(0..).all(|(node, index)| {
                 node.name == generated_name("node", index + 1)
-                    && node.rack.index() == index as usize / per_rack
-                    && (node.slots, node.supervisors, node.capacity)
-                        == (first.slots, first.supervisors, first.capacity)
+                    && node.rack.index() == index as usize / nodes_per_rack
                     && (node.joins_at, node.leaves_at) == (None, None)
             });
-    if is_generated {
-        return joined([
-            json!({ "racks": racks.len(), "nodes_per_rack": per_rack, "nodes": nodes.len() }),
-            sizes(first),
-        ]);
+    if let Some(sizes) = sizes.filter(|_| is_generated) {
+        return Nodes::Generated { racks: racks.len(), nodes_per_rack, nodes: nodes.len(), sizes };
     }
-    let host = |node: &Node| {
-        joined([
-            json!({ "name": node.name, "rack": racks[node.rack.index()] }),
-            sizes(node),
-            json!({ "joins_at": node.joins_at.map(Time::elapsed), "leaves_at": node.leaves_at.map(Time::elapsed) }),
-        ])
-    };
-    // The sizes stand beside the list too when every host has the same.
-    let alike = nodes.iter().all(|node| sizes(node) == sizes(first));
-    joined([
-        if alike { sizes(first) } else { Value::Null },
-        json!({ "hosts": Value::from_iter(nodes.iter().map(host)) }),
-    ])
+    let hosts = nodes.iter().map(|node| Host {
+        name: &node.name,
+        rack: &racks[node.rack.index()],
+        sizes: Sizes::of(node),
+        joins_at: node.joins_at.map(Time::elapsed),
+        leaves_at: node.leaves_at.map(Time::elapsed),
+    });
+    Nodes::Listed { sizes, hosts: Each(hosts) }
 }
 
 fn names(nodes: &[NodeId], cluster: &Cluster) -> Value {
