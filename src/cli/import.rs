@@ -1,16 +1,19 @@
 //! `flapsim import`.
 
+use std::env;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
+use flapsim::experiment::RunError;
 use flapsim::import::{
-    DateOrder, Host, Imported, LogTime, LogWindow, NimbusLog, OutageOptions, Site, TimeUnit,
-    from_outages, from_storm_yaml,
+    DateOrder, Host, Imported, LogError, LogTime, LogWindow, NimbusLog, OutageOptions, Site,
+    TimeUnit, from_outages, from_storm_yaml,
 };
 use flapsim::scenario::{Scenario, StormYaml, limits};
+use itertools::Itertools;
 use serde_json::json;
 
-use super::{Failure, terminal};
+use super::{Failure, terminal, validate};
 
 /// Print a scenario made from a real cluster's storm.yaml, Nimbus log or outage list
 #[derive(clap::Args)]
@@ -158,16 +161,21 @@ impl Args {
                     &site,
                 )?;
                 terminal::note(log.summary());
-                if args.json { print_events(&log) } else { terminal::print(warn(log.scenario()?)) }
+                if args.json {
+                    print_events(&log)
+                } else {
+                    terminal::print(warn(scenario_of(&log)?))
+                }
             }
             Kind::Outages(args) => {
                 let options =
                     OutageOptions { time_unit: args.time_unit, date_order: args.date_order };
-                let mut scenario = warn(from_outages(&args.file, &options, &args.site.read()?)?);
+                let scenario = warn(from_outages(&args.file, &options, &args.site.read()?)?);
                 if args.json {
-                    scenario = format!("{:#}\n", json!(Scenario::from_text("outages", &scenario)?));
+                    validate::print_json(&Scenario::from_text("outages", &scenario)?)
+                } else {
+                    terminal::print(scenario)
                 }
-                terminal::print(scenario)
             }
         }
     }
@@ -177,6 +185,20 @@ impl Args {
 fn warn(imported: Imported) -> String {
     imported.warnings.iter().for_each(terminal::warn);
     imported.scenario
+}
+
+fn scenario_of(log: &NimbusLog<'_>) -> Result<Imported, Failure> {
+    let bar = terminal::progress(NimbusLog::MOST_RUNS);
+    log.scenario_with_progress(&|| bar.inc(1)).map_err(|error| match error {
+        LogError::Input(mistakes) => mistakes.into(),
+        LogError::Breach(what) => {
+            // No scenario was printed that `trace` could run, but the import is deterministic too.
+            let words =
+                env::args_os().map(|word| word.to_string_lossy().into_owned()).collect_vec();
+            let replay = shlex::try_join(words.iter().map(String::as_str));
+            RunError { what, replay: replay.expect("an argument holds no NUL") }.into()
+        }
+    })
 }
 
 fn print_events(log: &NimbusLog<'_>) -> Result<(), Failure> {

@@ -10,7 +10,7 @@ mod table;
 
 pub use clock::{DateOrder, LogTime, TimeUnit};
 pub use hosts::Host;
-pub use nimbus_log::{LogWindow, NimbusLog};
+pub use nimbus_log::{LogError, LogWindow, NimbusLog};
 pub use outages::{OutageOptions, from_outages};
 pub use settings::from_storm_yaml;
 

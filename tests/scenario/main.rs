@@ -1,6 +1,7 @@
 //! Reading scenarios, and importing them from a cluster's own files.
 
 mod damage;
+mod known_losses;
 mod limits;
 mod loading;
 mod mistakes;

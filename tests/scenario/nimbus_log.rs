@@ -1,5 +1,6 @@
 //! Nimbus's logs: those of a real cluster, and small ones for what it never did.
 
+use std::fmt::Display;
 use std::io::Write;
 
 use flate2::Compression;
@@ -51,7 +52,7 @@ fn gzip(text: &str) -> Vec<u8> {
 }
 
 /// A log from `(seconds after 10:00, message)`.
-fn log(messages: &[(u32, &str)]) -> String {
+pub fn log(messages: &[(u32, &str)]) -> String {
     let line = |(t, text): &(u32, &str)| {
         format!(
             "2027-03-01 {}:{:02}:{:02}.000 o.a.s.d.n.Nimbus timer [INFO] {text}\n",
@@ -64,7 +65,7 @@ fn log(messages: &[(u32, &str)]) -> String {
 }
 
 /// The assignment of `(executor, supervisor, port)`, where supervisor `a` is on `host-a`.
-fn assignment(topology: &str, executors: &[(u32, char, u16)]) -> String {
+pub fn assignment(topology: &str, executors: &[(u32, impl Display, u16)]) -> String {
     let hosts: Vec<_> = executors.iter().map(|(_, id, _)| format!("{id}=host-{id}")).collect();
     let slots: Vec<_> = executors
         .iter()

@@ -1,20 +1,21 @@
 //! A scenario from the logs of a Storm 2 Nimbus.
 
 mod entry;
+mod events;
 mod fit;
 mod history;
 mod incident;
 mod message;
+mod scale_model;
 mod scenario;
 mod stream;
 mod topology;
 
 use std::path::PathBuf;
 
-use entry::{Entry, Kind};
+use entry::Entry;
 use history::{History, setting};
 use incident::Incident;
-use serde::Serialize;
 use stream::Tally;
 
 use super::{LogTime, Site};
@@ -50,25 +51,15 @@ pub struct NimbusLog<'a> {
     origin: LogTime,
 }
 
-/// One event of a log, under the names that a trace uses.
-#[derive(Serialize)]
-struct Event<'a> {
-    t: f64,
-    kind: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    node: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    port: Option<u16>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    job: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    worker: Option<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    executor: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    from: Option<&'a str>,
-    /// On the log's clock.
-    time: String,
+/// Why a log gives no scenario.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LogError {
+    /// What it shows makes no valid scenario, as when that passes a limit.
+    #[error(transparent)]
+    Input(#[from] ScenarioError),
+    /// Simulating the incident broke one of the simulator's invariants.
+    #[error("{0}")]
+    Breach(String),
 }
 
 impl<'a> NimbusLog<'a> {
@@ -169,31 +160,6 @@ impl<'a> NimbusLog<'a> {
         settled.clamp(LogTime(start.0 - LEAD_IN), start)
     }
 
-    fn event(&self, entry: &Entry) -> Event<'_> {
-        let node = |index: entry::Index| self.history.supervisors[index.get()].name();
-        Event {
-            t: (entry.at.0 - self.origin.0).seconds(),
-            kind: entry.kind.into(),
-            node: entry.supervisor.map(node),
-            port: (entry.port > 0).then_some(entry.port),
-            job: entry.topology.map(|index| self.history.topologies[index.get()].name()),
-            worker: entry.worker.map(entry::Index::get),
-            executor: entry.worker.map(|_| entry.executor),
-            from: entry.from.map(node),
-            time: format!("{:#}", entry.at),
-        }
-    }
-
-    /// Every event in the window, in order, each to be written as one line of JSON like a trace's.
-    /// `t` is in seconds from the scenario's time 0, and `time` is the log's own.
-    pub fn events(&self) -> impl Iterator<Item = impl Serialize> {
-        self.history
-            .entries
-            .iter()
-            .filter(|entry| entry.kind.is_event())
-            .map(|entry| self.event(entry))
-    }
-
     /// How many lines were read, used and skipped.
     pub fn summary(&self) -> String {
         let Tally { lines, strange, .. } = self.tally;
@@ -207,29 +173,5 @@ impl<'a> NimbusLog<'a> {
     /// Files that could be read only in part, and clocks that stepped back.
     pub fn warnings(&self) -> &[String] {
         &self.tally.warnings
-    }
-
-    fn describe(&self, entry: &Entry) -> String {
-        let Event { node, port, job, worker, from, .. } = self.event(entry);
-        let node = node.unwrap_or("an unknown host");
-        let slot = port.map_or_else(|| node.to_owned(), |port| format!("{node}:{port}"));
-        let job = job.unwrap_or_default();
-        let worker = format!("{job} worker {}", worker.unwrap_or_default());
-        match entry.kind {
-            Kind::WorkerAssigned | Kind::InPlace => format!("{worker} assigned to {slot}"),
-            Kind::WorkerReassigned => {
-                format!("{worker} moved from {} to {slot}", from.unwrap_or("there"))
-            }
-            Kind::WorkerUnassigned => format!("{worker} left without a slot"),
-            Kind::WorkerFailed => format!("{worker} dead on {slot}"),
-            Kind::AssignmentSendFailed => format!("{node} could not be sent its assignment"),
-            Kind::SupervisorAbsent | Kind::StillAbsent => format!("{node} absent"),
-            Kind::SupervisorPresent => format!("{node} back"),
-            Kind::Banned => format!("{node} banned"),
-            Kind::Resumed => format!("{node} no longer banned"),
-            Kind::Released => format!("{node} released for lack of slots"),
-            Kind::JobKilled => format!("{job} killed"),
-            Kind::NimbusStarted => "Nimbus started".to_owned(),
-        }
     }
 }

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::entry::{Entry, Index, Kind};
-use super::incident::{self, Incident, between, count};
-use super::{NimbusLog, fit};
+use super::entry::{Entry, Index};
+use super::fit::{self, Counts};
+use super::incident::{self, Incident, between};
+use super::scale_model::MOST_SUSPECTS;
+use super::{LogError, NimbusLog};
 use crate::import::draft::{Draft, file_name, scalar, some_of, span};
 use crate::import::hosts::Roster;
 use crate::import::{Imported, LogTime};
-use crate::scenario::{Cluster, Mistake, ScenarioError, Setup, Share};
+use crate::scenario::{Cluster, Setup, Share};
 use crate::sim::Span;
 
 /// How long a run goes on after the fault: enough to recover and stay whole for `stable_for`.
@@ -41,11 +43,23 @@ fn whole_seconds(length: Span) -> Span {
 }
 
 impl NimbusLog<'_> {
+    /// The most runs that it takes to find the loss.
+    pub const MOST_RUNS: u64 = fit::LEVELS as u64 * fit::SEEDS;
+
     /// A scenario that starts from the logged placement, and puts the loss that would explain the
     /// log on the suspect nodes. Its comments hold the incident's timeline.
     ///
     /// It simulates the incident several hundred times to find that loss.
-    pub fn scenario(&self) -> Result<Imported, ScenarioError> {
+    pub fn scenario(&self) -> Result<Imported, LogError> {
+        self.scenario_with_progress(&|| ())
+    }
+
+    /// Like [`Self::scenario`], and calls `progress` as each of the [`Self::MOST_RUNS`] is made or
+    /// proves needless.
+    pub fn scenario_with_progress(
+        &self,
+        progress: &(dyn Fn() + Sync),
+    ) -> Result<Imported, LogError> {
         let mut draft = Draft::new(&self.paths[0], self.site, self.logged_settings());
         draft.preface.push(format!(
             "Imported from {}.",
@@ -87,8 +101,8 @@ impl NimbusLog<'_> {
                     some_of(hosts.names(&strays))
                 ));
             }
-            self.fault(incident, &hosts.names(&suspects), &mut draft)?;
-            self.observed(incident, entries, &draft.load()?.base, &mut draft);
+            let setup = self.fault(incident, &hosts.names(&suspects), &mut draft, progress)?;
+            self.observed(incident, entries, &setup, &mut draft);
             self.other_incidents(incident, &mut draft);
         }
         draft.preface.extend([
@@ -96,7 +110,7 @@ impl NimbusLog<'_> {
             "A Nimbus log cannot show the loss itself, when it began and ended, when a worker stopped or came",
             "up, or most absences of a supervisor that is not banned.",
         ].map(str::to_owned));
-        draft.finish()
+        Ok(draft.finish()?)
     }
 
     fn since_origin(&self, time: LogTime) -> Span {
@@ -243,12 +257,14 @@ impl NimbusLog<'_> {
         draft.assume("There are no topologies but those with an assignment in the log.");
     }
 
+    /// Writes the fault, and gives the scenario's settings.
     fn fault(
         &self,
         incident: Incident,
         suspects: &[&str],
         draft: &mut Draft<'_>,
-    ) -> Result<(), ScenarioError> {
+        progress: &(dyn Fn() + Sync),
+    ) -> Result<Setup, LogError> {
         let at = self.fault_start(incident);
         let length = whole_seconds(self.since_origin(incident.last) - at).max(self.delay());
         let nodes = suspects.iter().map(|name| scalar(name)).join(", ");
@@ -266,14 +282,9 @@ impl NimbusLog<'_> {
         let duration = at + window + setup.timing.monitor_every / 2;
         let entries =
             between(&self.history.entries, incident.first, LogTime(self.origin.0 + duration));
-        let setup = Setup { duration, stable_for: window, ..setup };
-        let fit = fit::fit(&setup, suspects.len(), entries).map_err(|breach| {
-            Mistake::new(
-                &self.paths[0].display().to_string(),
-                None,
-                format!("cannot be simulated, which is a bug in flapsim: {breach}"),
-            )
-        })?;
+        let logged = Counts::logged(entries);
+        let beginning = Setup { duration, stable_for: window, ..setup.clone() };
+        let fit = fit::fit(&beginning, logged, progress).map_err(LogError::Breach)?;
         draft.line(format_args!("    loss: {}", fit.loss));
 
         draft.assume(format!(
@@ -282,15 +293,21 @@ impl NimbusLog<'_> {
         ));
         let counts = format!(
             "the reassignments ({}), bans ({}) and absences (at least {}) of the fault's first {}",
-            count(entries, Kind::WorkerReassigned),
-            count(entries, Kind::Banned),
-            count(entries, Kind::SupervisorAbsent),
+            logged.reassignments,
+            logged.bans,
+            logged.absences,
             span(window)
         );
         if fit.explains {
-            draft.assume(format!("The loss is {}: at levels inside that range, {counts} lie within the results of {} simulated runs.", fit.loss, fit.seeds));
+            draft.assume(format!("The loss is {}: at levels inside that range, {counts} lie within the results of {} simulated runs.", fit.loss, fit::SEEDS));
         } else {
             draft.warnings.push(format!("no level of packet loss gives {counts}, so the cause may be another; {} comes nearest", fit.loss));
+        }
+        if suspects.len() > MOST_SUSPECTS {
+            draft.assume(format!(
+                "The suspects share one cause. To find the loss, each run took {MOST_SUSPECTS} of the {}, and the same share of the other nodes, the workers and the logged counts.",
+                suspects.len()
+            ));
         }
         if fit.loss.high == Share(1.0) {
             draft.assume(
@@ -303,7 +320,7 @@ impl NimbusLog<'_> {
                 fit.others.iter().join(" or ")
             ));
         }
-        Ok(())
+        Ok(setup)
     }
 
     fn observed(
@@ -324,11 +341,8 @@ impl NimbusLog<'_> {
         }
 
         draft.line("\n# What the log shows. `flapsim run` puts these beside the simulated range.\nobserved:");
-        draft.line(format_args!(
-            "  reassignments: {}\n  bans: {}",
-            count(entries, Kind::WorkerReassigned),
-            count(entries, Kind::Banned)
-        ));
+        let Counts { reassignments, bans, .. } = Counts::logged(entries);
+        draft.line(format_args!("  reassignments: {reassignments}\n  bans: {bans}"));
         let start = LogTime(self.origin.0 + self.fault_start(incident));
         let end = self.covered.1.min(LogTime(incident.last.0 + TAIL));
         let stable_for = setup.stable_for;

@@ -51,8 +51,7 @@ impl LogFile {
             let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
             Ok(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
         };
-        let bytes = open()
-            .map_err(|error| Mistake::new(&name, None, format!("cannot be read: {error}")))?;
+        let bytes = open().map_err(|error| Mistake::unreadable(path, &error))?;
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let input = Box::new(BufReader::with_capacity(1 << 16, text));
         Ok(Self {
