@@ -1,6 +1,5 @@
 //! The names of metrics and arms in a scenario, which its own layer cannot check.
 
-use super::{Check, Experiment};
 use crate::scenario::{Arm, Scenario, did_you_mean};
 use crate::world::Metric;
 
@@ -14,15 +13,10 @@ pub struct Refusal {
     pub message: String,
 }
 
-/// Everything that is wrong with a scenario's `expect`, `gate` and `observed`.
-pub fn refusals(scenario: &Scenario) -> Vec<Refusal> {
-    Check::new(&Experiment::new(scenario), None).err().unwrap_or_default()
-}
-
 /// The entries of `observed` that name no metric.
 pub fn unknown_observed(scenario: &Scenario) -> Vec<Refusal> {
     let refusal = |name: &String| {
-        let message = metric_named(name, &[]).err()?;
+        let message = parse_metric(name).err()?;
         Some(Refusal { key: format!("observed.{name}"), message })
     };
     scenario.observed.iter().filter_map(|(name, _)| refusal(name)).collect()
@@ -30,11 +24,11 @@ pub fn unknown_observed(scenario: &Scenario) -> Vec<Refusal> {
 
 /// The metric of a name, or a message that suggests one.
 pub fn parse_metric(name: &str) -> Result<Metric, String> {
-    metric_named(name, &[])
+    parse_metric_among(name, &[])
 }
 
 /// `others` are further names that would have been right in that place.
-pub(crate) fn metric_named(name: &str, others: &[&str]) -> Result<Metric, String> {
+pub(super) fn parse_metric_among(name: &str, others: &[&str]) -> Result<Metric, String> {
     let known = Metric::ALL.iter().map(|metric| metric.name()).chain(others.iter().copied());
     name.parse().map_err(|_| format!("no metric is named `{name}`; {}", did_you_mean(name, known)))
 }

@@ -23,7 +23,11 @@ impl Replay {
         }
     }
 
-    pub(crate) fn without<'a>(&self, custom_arms: impl Iterator<Item = &'a String>) -> Self {
+    /// The same, but these arms' runs have no command.
+    pub(crate) fn with_custom_arms<'a>(
+        &self,
+        custom_arms: impl Iterator<Item = &'a String>,
+    ) -> Self {
         Self { custom_arms: custom_arms.cloned().collect(), ..self.clone() }
     }
 

@@ -1,12 +1,14 @@
 //! What an experiment found.
 
 use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::runner::CustomStrategy;
 use super::{Difference, Replay, Sample, Seeds};
 use crate::scenario::{Arm, Protocol, Scenario, Setup, StrategyName};
+use crate::scheduler::Strategy;
 use crate::sim::NodeId;
 use crate::world::{Metric, NodeOutcome, Outcome, Simulation};
 
@@ -66,6 +68,17 @@ pub struct Varied {
     pub key: String,
     /// Each value as it was typed, with its results.
     pub points: Vec<(String, Results)>,
+}
+
+type SharedFactory = dyn Fn(&Setup) -> Box<dyn Strategy> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct CustomStrategy(pub Arc<SharedFactory>);
+
+impl fmt::Debug for CustomStrategy {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("CustomStrategy")
+    }
 }
 
 /// The runs of one arm. It keeps each run's metrics, and only totals for nodes.

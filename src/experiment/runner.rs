@@ -1,71 +1,21 @@
 //! Runs every arm on every seed.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::ops::RangeInclusive;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
-use super::{ArmResults, Replay, Results};
+use super::results::CustomStrategy;
+use super::{ArmResults, Replay, Results, RunError, Seeds, guard};
 use crate::scenario::{Arm, Scenario, ScenarioError, Setup};
 use crate::scheduler::Strategy;
-use crate::world::{Breach, FaultOutcome, NodeOutcome, Outcome, Simulation};
+use crate::world::{FaultOutcome, NodeOutcome, Outcome};
 
 /// Roughly how much memory the outcomes of one batch may take before they are summed up.
 const BATCH_BYTES: usize = 32 << 20;
-
-/// Consecutive seeds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seeds {
-    /// The lowest.
-    pub first: u64,
-    /// How many; at least one.
-    pub count: u32,
-}
-
-impl Seeds {
-    /// The seed at a position.
-    pub fn nth(self, index: usize) -> u64 {
-        self.first + index as u64
-    }
-
-    /// The highest.
-    pub fn last(self) -> u64 {
-        self.first + u64::from(self.count - 1)
-    }
-
-    /// All of them, in order.
-    pub fn all(self) -> RangeInclusive<u64> {
-        self.first..=self.last()
-    }
-}
-
-/// A run broke one of the simulator's invariants.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{what}\nreplay: {replay}")]
-pub struct RunError {
-    /// What broke.
-    pub what: String,
-    /// The command that shows it.
-    pub replay: String,
-}
-
-type SharedFactory = dyn Fn(&Setup) -> Box<dyn Strategy> + Send + Sync;
-
-#[derive(Clone)]
-pub(crate) struct CustomStrategy(pub Arc<SharedFactory>);
-
-impl fmt::Debug for CustomStrategy {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("CustomStrategy")
-    }
-}
 
 /// Some arms of a scenario, to be run on the same seeds.
 #[derive(Clone)]
@@ -157,7 +107,7 @@ impl<'a> Experiment<'a> {
             scenario: self.scenario.clone(),
             seeds: self.seeds,
             arms: self.arms.iter().map(arm).collect(),
-            replay: self.replay.without(self.custom.keys()),
+            replay: self.replay.with_custom_arms(self.custom.keys()),
         }
     }
 
@@ -193,22 +143,9 @@ impl<'a> Experiment<'a> {
     fn run_one(&self, arm: &ArmResults, seed: u64) -> Result<Outcome, RunError> {
         let simulation = arm.simulation(seed);
         let simulation = if self.shortcuts { simulation } else { simulation.step_by_step() };
-        guarded(simulation).map_err(|what| RunError {
+        guard(|| simulation.run()).map_err(|what| RunError {
             what,
-            replay: self.replay.without(self.custom.keys()).command(&arm.name, seed),
+            replay: self.replay.with_custom_arms(self.custom.keys()).command(&arm.name, seed),
         })
-    }
-}
-
-pub(super) fn guarded(simulation: Simulation<'_>) -> Result<Outcome, String> {
-    guard(|| simulation.run())
-}
-
-/// Calls `run`, and says which invariant it broke, if any. A failed assertion counts as one, since
-/// it is as much in need of its seed.
-pub fn guard<T>(run: impl FnOnce() -> Result<T, Breach>) -> Result<T, String> {
-    match catch_unwind(AssertUnwindSafe(run)) {
-        Ok(outcome) => outcome.map_err(|breach| breach.to_string()),
-        Err(_) => Err("invariant broken: the run panicked".to_owned()),
     }
 }

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::VERSION;
 use super::text::{self, printable};
-use crate::experiment::tune::{
-    Answer, Bound, Case, Comparison, Goal, Measured, Origin, Verdict, block,
-};
+use crate::experiment::spelling::{blacklist_block, blacklist_value, typed};
+use crate::experiment::tune::{Answer, Bound, Case, Comparison, Goal, Measured, Origin, Verdict};
 use crate::experiment::{Difference, Seeds};
 use crate::scenario::{BadSlots, Blacklist, Protocol, Range, Share, StormYaml, StrategyName};
 use crate::sim::Span;
@@ -58,7 +57,7 @@ pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
     });
     let measured = answer.measured.iter().map(|Measured { blacklist, values, means, seeds, on_front }| {
         let means = Value::from_iter(names().zip(means.iter().copied()));
-        json!({ "blacklist": block(blacklist), "values": values, "means": means, "seeds": seeds, "on_front": on_front })
+        json!({ "blacklist": blacklist_block(blacklist), "values": values, "means": means, "seeds": seeds, "on_front": on_front })
     });
     let by_loss =
         answer.by_loss.iter().map(|(shift, change)| json!({ "shift": shift, "objective": change }));
@@ -71,9 +70,9 @@ pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
         "verdict": answer.verdict,
         "summary": headline(answer),
         "beyond_limits": answer.beyond_limits.as_ref().map(by_metric),
-        "recommended": answer.recommended().map(block),
-        "current": block(&answer.current),
-        "challenger": block(&answer.challenger),
+        "recommended": answer.recommended().map(blacklist_block),
+        "current": blacklist_block(&answer.current),
+        "challenger": blacklist_block(&answer.challenger),
         "stock_storm": stock.is_some(),
         "storm_yaml": stock.map(StormYaml::lines),
         "diff": stock.zip(storm_yaml).and_then(|(blacklist, file)| file.diff(blacklist)),
@@ -170,27 +169,18 @@ fn beyond_limits(answer: &Answer) -> Option<String> {
     ))
 }
 
-/// A value of a block as it is typed.
-fn typed(block: &Value, key: &str) -> String {
-    match key.split('.').skip(1).fold(block, |block, part| &block[part]) {
-        Value::Null => text::NO_VALUE.to_owned(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
 pub(super) fn short_key(key: &str) -> &str {
     key.strip_prefix("blacklist.").unwrap_or(key)
 }
 
 fn settings_table(answer: &Answer, other: &str) -> String {
-    let blocks = [&answer.current, &answer.challenger].map(block);
     let row = |key: &str, as_good: Option<&Vec<String>>| {
         let as_good = match as_good.map(Vec::as_slice) {
             Some([first, _, .., last]) => format!("{first} to {last}"),
             values => values.unwrap_or_default().join(", "),
         };
-        [short_key(key).to_owned(), typed(&blocks[0], key), typed(&blocks[1], key), as_good]
+        let value = |blacklist| blacklist_value(blacklist, key).unwrap_or(text::NO_VALUE.into());
+        [short_key(key).to_owned(), value(&answer.current), value(&answer.challenger), as_good]
     };
     let changes_strategy = answer.current.strategy != answer.challenger.strategy;
     let strategy = changes_strategy.then(|| row("blacklist.strategy", None));
@@ -283,8 +273,8 @@ fn beyond_storm(blacklist: &Blacklist) -> Vec<String> {
         ("evict", blacklist.evict),
         ("bad_slots", blacklist.bad_slots == BadSlots::BanSlot),
     ];
-    let block = block(blacklist);
-    let spelt = |(key, _)| format!("`{key}: {}`", typed(&block, &format!("blacklist.{key}")));
+    let block = blacklist_block(blacklist);
+    let spelt = |(key, _): (&str, _)| format!("`{key}: {}`", typed(&block[key]));
     keys.into_iter().filter(|&(_, is_beyond)| is_beyond).map(spelt).collect()
 }
 
@@ -296,7 +286,7 @@ fn instructions(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
         "No real cluster can run this: the oracle sees the true faults, and is only a yardstick.\n"
             .to_owned()
     } else if !beyond.is_empty() {
-        let block = serde_yaml::to_string(&json!({ "blacklist": block(advised) }));
+        let block = serde_yaml::to_string(&json!({ "blacklist": blacklist_block(advised) }));
         format!(
             "Stock Storm cannot take this: {} needs a scheduler plug-in. In a scenario:\n\n{}",
             beyond.join(" with "),

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use crate::experiment::Sample;
-use crate::experiment::names::{metric_named, require_jobs};
+use crate::experiment::names::{parse_metric, parse_metric_among, require_jobs};
 use crate::scenario::{Arm, did_you_mean};
 use crate::sim::Span;
 use crate::world::{Metric, Unit};
@@ -223,9 +223,9 @@ impl<'a> Parser<'a> {
             (Some(_), Some(_)) => {
                 return Err(format!("`{head}` is a share of runs; write `{}.{head}`", arm.name));
             }
-            (None, Some(statistic)) => (metric_named(head, &[])?, statistic.parse()?),
+            (None, Some(statistic)) => (parse_metric(head)?, statistic.parse()?),
             (None, None) => {
-                metric_named(head, &SHARES.map(|(share, ..)| share))?;
+                parse_metric_among(head, &SHARES.map(|(share, ..)| share))?;
                 return Err(format!("`{name}` needs a statistic, as in `{name}.mean`"));
             }
         };

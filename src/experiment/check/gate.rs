@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::baseline::{Baseline, StoredArm, StoredScenario};
 use super::regression::{Shift, Threshold, Trend, censoring_steps};
 use super::settings::{self, ChangedSetting};
-use crate::experiment::names::{metric_named, require_jobs};
+use crate::experiment::names::{parse_metric, require_jobs};
 use crate::experiment::{Experiment, Results, Sample, Seeds};
 use crate::scenario::{Arm, Gate, StrategyName};
 use crate::world::{MODEL_VERSION, Metric};
@@ -13,6 +13,8 @@ use crate::world::{MODEL_VERSION, Metric};
 const DEFAULT_METRICS: [Metric; 3] = [Metric::Downtime, Metric::WastedCapacity, Metric::Exposure];
 /// A run that is censored in one of these did not recover.
 const RECOVERY: [Metric; 2] = [Metric::Convergence, Metric::Settling];
+/// How many changed keys a refusal names.
+const NAMED_KEYS: usize = 5;
 
 /// One arm against the baseline, in one respect.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,20 +80,16 @@ impl Plan {
                 plan.arms.push(GatedArm::new(arm, old, gate, stored.seeds)?);
             }
         }
-        let softened = plan.changed.iter().filter(|setting| setting.changes_the_test());
-        match softened
-            .map(|setting| format!("`{}`", setting.key))
-            .sorted()
-            .dedup()
-            .take(5)
-            .join(", ")
-        {
-            keys if keys.is_empty() => Ok(plan),
-            keys => Err(format!(
-                "the test itself changed since the baseline ({keys}), so the results do not \
-                 compare; if that is meant, record it with --update"
-            )),
+        let of_the_test = plan.changed.iter().filter(|setting| setting.changes_the_test());
+        let keys = of_the_test.map(|setting| format!("`{}`", setting.key)).sorted().dedup();
+        let keys = keys.take(NAMED_KEYS).join(", ");
+        if keys.is_empty() {
+            return Ok(plan);
         }
+        Err(format!(
+            "the test itself changed since the baseline ({keys}), so the results do not \
+             compare; if that is meant, record it with --update"
+        ))
     }
 
     pub fn weight(&self) -> usize {
@@ -138,7 +136,7 @@ impl GatedArm {
         let has_jobs = !arm.setup.jobs.is_empty() || old.sample(Metric::Downtime, seeds).is_some();
         let exists = |metric: &Metric| has_jobs || !metric.needs_jobs();
         let metrics: Vec<_> = match &gate.metrics {
-            Some(names) => names.iter().map(|name| metric_named(name, &[])).try_collect()?,
+            Some(names) => names.iter().map(|name| parse_metric(name)).try_collect()?,
             None => DEFAULT_METRICS.into_iter().filter(exists).collect(),
         };
         let stored = |metric: Metric| {

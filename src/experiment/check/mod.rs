@@ -20,9 +20,9 @@ pub use gate::{Comparison, Measure};
 pub use regression::{Shift, Threshold, Trend};
 pub use settings::ChangedSetting;
 
-use super::names::{metric_named, require_jobs};
+use super::names::{parse_metric, require_jobs};
 use super::{Experiment, Refusal, Results, unknown_observed};
-use crate::scenario::Arm;
+use crate::scenario::{Arm, Scenario};
 use expect::Expectation;
 use gate::Plan;
 
@@ -105,11 +105,16 @@ impl Checked {
     }
 }
 
+/// Everything that is wrong with a scenario's `expect`, `gate` and `observed`.
+pub fn refusals(scenario: &Scenario) -> Vec<Refusal> {
+    Check::new(&Experiment::new(scenario), None).err().unwrap_or_default()
+}
+
 fn gate_errors(experiment: &Experiment) -> Vec<Refusal> {
     let (gate, arms) = (&experiment.scenario.gate, &experiment.scenario.arms);
     let is_gated = |arm: &&Arm| gate.arms.as_ref().is_none_or(|names| names.contains(&arm.name));
     let metrics = gate.metrics.iter().flatten().enumerate().filter_map(|(index, name)| {
-        let usable = metric_named(name, &[]).and_then(|metric| {
+        let usable = parse_metric(name).and_then(|metric| {
             arms.iter().filter(is_gated).try_for_each(|arm| require_jobs(metric, arm))
         });
         Some(Refusal { key: format!("gate.metrics.{index}"), message: usable.err()? })

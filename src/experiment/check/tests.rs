@@ -3,7 +3,6 @@ use proptest::prelude::*;
 use super::*;
 use crate::experiment::Seeds;
 use crate::experiment::fixture::{results, results_of, scenario};
-use crate::scenario::Scenario;
 use crate::world::Metric;
 
 /// Seed `n` takes `n` minutes with the blacklist and `4n` without, where the last two never converge.

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::{Suite, TuneError};
-use crate::experiment::names::metric_named;
+use crate::experiment::parse_metric;
 use crate::scenario::Blacklist;
 use crate::sim::Span;
 use crate::world::{Metric, Unit};
@@ -39,7 +39,7 @@ impl FromStr for Limit {
         let (name, value) = text.split_once(['<', '=']).ok_or(
             "write it as METRIC=BOUND, such as wasted_capacity=1.5x, bans=20 or exposure=none",
         )?;
-        let metric = metric_named(name.trim(), &[])?;
+        let metric = parse_metric(name.trim())?;
         let value = value.trim_start_matches('=').trim();
         let number = |text: &str| {
             let number = text.trim().parse().ok().filter(|number| (0.0..1e18).contains(number));

@@ -1,7 +1,10 @@
 //! The search for the best blacklist settings over a suite of scenarios.
 
 mod answer;
+mod assumptions;
+mod case;
 mod goal;
+mod ordinary_life;
 mod search;
 mod space;
 mod suite;
@@ -11,11 +14,12 @@ mod trials;
 
 pub use answer::{Answer, Verdict};
 pub(crate) use answer::{Comparison, Measured};
+pub use assumptions::{Assumptions, Stretch};
+pub(crate) use case::{Case, Origin};
 pub use goal::Limit;
 pub(crate) use goal::{Bound, Goal};
-pub(crate) use space::block;
-pub use suite::{Assumptions, Entry, Stretch};
-pub(crate) use suite::{Case, Origin, Suite};
+pub use suite::Entry;
+pub(crate) use suite::Suite;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -2,13 +2,12 @@
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::TuneError;
+use crate::experiment::spelling::{blacklist_block, blacklist_value};
 use crate::experiment::{Axis, Grid};
-use crate::scenario::{
-    Blacklist, Override, ScenarioError, Setup, Share, Source, StrategyName, Timing,
-};
+use crate::scenario::{Blacklist, Override, ScenarioError, Setup, Source, StrategyName, Timing};
 use crate::sim::Span;
 
 /// A search reads every point before it starts, so its grid is smaller than a sweep's.
@@ -18,7 +17,6 @@ const MOST_POINTS: usize = 100_000;
 fn usual_axes(strategy: StrategyName) -> &'static [(&'static str, &'static str)] {
     match strategy {
         StrategyName::None => &[],
-
         StrategyName::Storm | StrategyName::ResourceAware => &[
             ("tolerance_count", "1,2,3,4,6,10"),
             ("tolerance_time", "1m,2m,5m,10m,20m,40m,1h,2h"),
@@ -79,13 +77,12 @@ impl Space {
                 "there is nothing to search in strategy `none`; `flapsim run` compares with it";
             return Err(TuneError::Refused(message.to_owned()));
         }
-        let start =
-            json!({ "blacklist": block(&Blacklist { strategy, ..setup.blacklist.clone() }) });
-        let grid = grid(&start, strategy, given, setup.timing.monitor_every)?;
+        let start = Blacklist { strategy, ..setup.blacklist.clone() };
+        let round = setup.timing.monitor_every;
+        let grid = grid(&start, given, round)?;
 
         // The scenario reader knows which settings are sound, so a bare scenario asks it.
-        let round = setup.timing.monitor_every;
-        let bare = bare_scenario(&start["blacklist"], round)?;
+        let bare = bare_scenario(&start, round)?;
         let load = |point| bare.load(&grid.settings(point).collect_vec());
         let sound =
             |point| Some(load(point).ok().filter(|it| it.warnings.is_empty())?.base.blacklist);
@@ -164,11 +161,11 @@ impl Space {
     }
 }
 
-fn bare_scenario(blacklist: &Value, round: Span) -> Result<Source, ScenarioError> {
+fn bare_scenario(blacklist: &Blacklist, round: Span) -> Result<Source, ScenarioError> {
     let bare = json!({
         "duration": "1h",
         "cluster": { "racks": 10, "nodes_per_rack": 10 },
-        "blacklist": blacklist,
+        "blacklist": blacklist_block(blacklist),
         "timing": { "monitor_every": round.to_string() },
         "arms": { "only": {} },
     });
@@ -176,7 +173,7 @@ fn bare_scenario(blacklist: &Value, round: Span) -> Result<Source, ScenarioError
 }
 
 fn never_bans(blacklist: &Blacklist, round: Span) -> bool {
-    let scenario = bare_scenario(&block(blacklist), round).and_then(|bare| bare.load(&[]));
+    let scenario = bare_scenario(blacklist, round).and_then(|bare| bare.load(&[]));
     blacklist.strategy == StrategyName::None
         || scenario.is_ok_and(|it| it.warnings.iter().any(|why| why.contains("can never ban")))
 }
@@ -195,22 +192,16 @@ fn stock(round: Span) -> Blacklist {
     }
 }
 
-fn grid(
-    start: &Value,
-    strategy: StrategyName,
-    given: &[Axis],
-    round: Span,
-) -> Result<Grid, TuneError> {
+fn grid(start: &Blacklist, given: &[Axis], round: Span) -> Result<Grid, TuneError> {
     if let Some(axis) = given.iter().find(|axis| !axis.key().starts_with("blacklist.")) {
         return Err(TuneError::Refused(format!(
             "`{}` is not a blacklist setting; write a key such as blacklist.resume_time, or use `flapsim sweep`",
             axis.key()
         )));
     }
-    let usual = usual_axes(strategy).iter().map(|(key, values)| {
+    let usual = usual_axes(start.strategy).iter().map(|(key, values)| {
         let key = format!("blacklist.{key}");
-        let current = key.split('.').fold(start, |block, part| &block[part]);
-        let current = current.as_str().map_or_else(|| current.to_string(), str::to_owned);
+        let current = blacklist_value(start, &key).expect("the strategy has its usual keys");
         usual_axis(&key, values, current, round)
     });
     let usual = usual.filter(|axis| given.iter().all(|own| own.key() != axis.key()));
@@ -238,31 +229,4 @@ fn usual_axis(key: &str, values: &str, current: String, round: Span) -> Axis {
     let values = values.split(',').map(in_rounds).chain([current]).unique();
     let values = values.sorted_by(|a, b| size(a).total_cmp(&size(b))).join(",");
     format!("{key}={values}").parse().expect("the usual values are valid")
-}
-
-/// A `blacklist` block as a scenario spells it. Other strategies' own settings are left out.
-pub(crate) fn block(blacklist: &Blacklist) -> Value {
-    let schema = schemars::schema_for!(Blacklist).to_value();
-    let mut block = json!(blacklist);
-    spell(&mut block, &schema, &schema["$defs"]);
-    let strategy = block["strategy"].clone();
-    let entries = block.as_object_mut().expect("a block is a map");
-    entries.retain(|key, value| !value.is_object() || strategy == *key);
-    block
-}
-
-/// Gives times and shares their units, which only the schema can tell apart.
-fn spell(value: &mut Value, schema: &Value, types: &Value) {
-    let kind = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next());
-    match (kind, value.as_f64(), &mut *value) {
-        (Some("Duration"), Some(seconds), _) => {
-            *value = json!(Span::from_seconds(seconds).to_string())
-        }
-        (Some("Share"), Some(share), _) => *value = json!(Share(share).to_string()),
-        (_, _, Value::Object(entries)) => {
-            let schema = kind.map_or(schema, |kind| &types[kind]);
-            entries.iter_mut().for_each(|(key, it)| spell(it, &schema["properties"][key], types));
-        }
-        _ => {}
-    }
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::*;
 use crate::experiment::Replay;
 use crate::experiment::fixture::{reading, scenario};
+use crate::experiment::spelling::blacklist_block;
 use crate::scenario::{BadSlots, Range, Scenario};
 use crate::sim::{Purpose, Span, StreamKey};
 
@@ -213,8 +214,7 @@ fn every_strategy_has_settings_that_a_scenario_can_hold() {
         assert!(space.points().count() > 10, "{name}");
         for blacklist in space.points().step_by(97).map(|point| space.blacklist(point)) {
             let cluster = json!({ "racks": 1, "nodes_per_rack": 1 });
-            let file =
-                json!({ "duration": "1h", "cluster": cluster, "blacklist": block(blacklist) });
+            let file = json!({ "duration": "1h", "cluster": cluster, "blacklist": blacklist_block(blacklist) });
             assert_eq!(
                 &Scenario::from_text("held", &file.to_string()).unwrap().base.blacklist,
                 blacklist

@@ -3,17 +3,14 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
-use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::experiment::spelling::{blacklist_block, block, typed};
 use crate::experiment::{NodeResults, Results};
 use crate::report::Table;
 use crate::report::text::{NO_VALUE, count, duration, number, percent};
 use crate::report::trace::words;
-use crate::scenario::{Fault, Job, Protocol, Setup, Share, StrategyName};
-use crate::sim::Span;
+use crate::scenario::{Fault, Job, Protocol, Setup, StrategyName};
 
 const MAX_NODE_ROWS: usize = 100;
 /// Of jobs, and of faults.
@@ -107,20 +104,18 @@ fn settings_of(setup: &Setup) -> Vec<(String, String)> {
     ];
     all.extend(listed("jobs", setup.jobs.iter().map(job)));
     all.extend(listed("faults", setup.faults.iter().map(|each| fault(each, setup))));
-    all.extend(block("timing", &setup.timing));
-    all.extend(block("zookeeper", &setup.zookeeper));
-    all.push(("network.rtt_cache".to_owned(), setup.network.rtt_cache.to_string()));
+    all.extend(flatten("timing", &block(&setup.timing)));
+    all.extend(flatten("zookeeper", &block(&setup.zookeeper)));
+    all.extend(flatten("network", &json!(setup.network)));
     let strategy = setup.blacklist.strategy;
-    let own = format!("blacklist.{}.", json!(strategy).as_str().unwrap_or_default());
-    let is_storm = strategy.is_storm();
-    all.extend(block("blacklist", &setup.blacklist).into_iter().filter(|(key, _)| {
-        match &key["blacklist.".len()..] {
-            "strategy" => true,
-            "tolerance_time" | "tolerance_count" | "resume_time" => is_storm,
-            nested if nested.contains('.') => key.starts_with(&own),
-            _ => strategy != StrategyName::None,
-        }
-    }));
+    let is_used = |(key, _): &(String, String)| match &key["blacklist.".len()..] {
+        "strategy" => true,
+        "tolerance_time" | "tolerance_count" | "resume_time" => strategy.is_storm(),
+        _ => strategy != StrategyName::None,
+    };
+    all.extend(
+        flatten("blacklist", &blacklist_block(&setup.blacklist)).into_iter().filter(is_used),
+    );
     all
 }
 
@@ -175,27 +170,11 @@ fn fault(fault: &Fault, setup: &Setup) -> String {
     )
 }
 
-/// A block's keys, with values as a scenario spells them. Its schema knows their units.
-fn block<T: Serialize + JsonSchema>(key: &str, settings: &T) -> Vec<(String, String)> {
-    fn walk(key: String, value: &Value, schema: &Value, root: &Value) -> Vec<(String, String)> {
-        let pointer = schema["$ref"].as_str().unwrap_or_default().trim_start_matches('#');
-        let shown = match (value, value.as_f64()) {
-            (Value::Object(fields), _) => {
-                let known = &root.pointer(pointer).unwrap_or(root)["properties"];
-                let inner =
-                    |(name, value)| walk(format!("{key}.{name}"), value, &known[name], root);
-                return fields.iter().flat_map(inner).collect();
-            }
-            (_, Some(seconds)) if pointer.contains("Duration") => {
-                Span::from_seconds(seconds).to_string()
-            }
-            (_, Some(share)) if pointer.contains("Share") => Share(share).to_string(),
-            (Value::String(word), _) => word.clone(),
-            _ => value.to_string(),
-        };
-        vec![(key, shown)]
+/// Each value in a block, under its full key.
+fn flatten(key: &str, value: &Value) -> Vec<(String, String)> {
+    let inner = |(name, value)| flatten(&format!("{key}.{name}"), value);
+    match value {
+        Value::Object(entries) => entries.iter().flat_map(inner).collect(),
+        _ => vec![(key.to_owned(), typed(value))],
     }
-    let schema =
-        SchemaSettings::draft2020_12().into_generator().into_root_schema_for::<T>().to_value();
-    walk(key.to_owned(), &json!(settings), &schema, &schema)
 }

@@ -1,0 +1,54 @@
+//! Settings as a scenario spells them: with units, where their JSON has bare numbers.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::scenario::{Blacklist, Share};
+use crate::sim::Span;
+
+/// Any block of settings.
+pub fn block<T: Serialize + JsonSchema>(settings: &T) -> Value {
+    let schema = schemars::schema_for!(T).to_value();
+    let mut block = json!(settings);
+    add_units(&mut block, &schema, &schema["$defs"]);
+    block
+}
+
+/// A `blacklist` block, without the blocks of the strategies that it does not use.
+pub fn blacklist_block(blacklist: &Blacklist) -> Value {
+    let mut block = block(blacklist);
+    let strategy = block["strategy"].clone();
+    let entries = block.as_object_mut().expect("a block is a map");
+    entries.retain(|key, value| !value.is_object() || strategy == *key);
+    block
+}
+
+/// The value of a key such as `blacklist.damping.reuse`, if the blacklist's block has it.
+pub fn blacklist_value(blacklist: &Blacklist, key: &str) -> Option<String> {
+    let root = json!({ "blacklist": blacklist_block(blacklist) });
+    key.split('.').try_fold(&root, |block, part| block.get(part)).map(typed)
+}
+
+/// A value as it is typed: text has no quotes.
+pub fn typed(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// Only the schema can tell times, shares and counts apart.
+fn add_units(value: &mut Value, schema: &Value, types: &Value) {
+    let kind = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next());
+    match (kind, value.as_f64(), &mut *value) {
+        (Some("Duration" | "DurationOrNever"), Some(seconds), _) => {
+            *value = json!(Span::from_seconds(seconds).to_string())
+        }
+        (Some("Share"), Some(share), _) => *value = json!(Share(share).to_string()),
+        (_, _, Value::Object(entries)) => {
+            let schema = kind.map_or(schema, |kind| &types[kind]);
+            for (key, entry) in entries {
+                add_units(entry, &schema["properties"][key], types);
+            }
+        }
+        _ => {}
+    }
+}
