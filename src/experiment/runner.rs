@@ -16,6 +16,8 @@ use crate::world::{FaultOutcome, NodeOutcome, Outcome};
 
 /// Roughly how much memory the outcomes of one batch may take before they are summed up.
 const BATCH_BYTES: usize = 32 << 20;
+/// For each thread: enough that it seldom waits for the others at the end of a batch.
+const BATCH_RUNS: usize = 512;
 
 /// Some arms of a scenario, to be run on the same seeds.
 #[derive(Clone)]
@@ -26,6 +28,8 @@ pub struct Experiment<'a> {
     replay: Replay,
     custom: BTreeMap<String, CustomStrategy>,
     shortcuts: bool,
+    /// Whether each fault's and each node's results are kept, beside the metrics.
+    details: bool,
 }
 
 impl<'a> Experiment<'a> {
@@ -38,6 +42,7 @@ impl<'a> Experiment<'a> {
             replay: Replay::new(Path::new(&format!("{}.yaml", scenario.name)), &[""; 0]),
             custom: BTreeMap::new(),
             shortcuts: true,
+            details: true,
         }
     }
 
@@ -74,6 +79,11 @@ impl<'a> Experiment<'a> {
     /// Turns the simulator's shortcuts off. The results are the same, only slower.
     pub fn step_by_step(self) -> Self {
         Self { shortcuts: false, ..self }
+    }
+
+    /// Keeps nothing of single faults and nodes. A fault's results take room for every seed.
+    pub(super) fn metrics_only(self) -> Self {
+        Self { details: false, ..self }
     }
 
     /// How many runs it takes.
@@ -118,7 +128,8 @@ impl<'a> Experiment<'a> {
                 + arm.setup.faults.len() * size_of::<FaultOutcome>()
         };
         let largest = self.arms.iter().map(bytes).max().unwrap_or(1);
-        (BATCH_BYTES / largest).max(4 * rayon::current_num_threads())
+        let threads = rayon::current_num_threads();
+        (BATCH_BYTES / largest).clamp(4 * threads, BATCH_RUNS * threads)
     }
 
     /// Stops at a breach, but only after every earlier run, so that the first is the one reported.
@@ -143,9 +154,14 @@ impl<'a> Experiment<'a> {
     fn run_one(&self, arm: &ArmResults, seed: u64) -> Result<Outcome, RunError> {
         let simulation = arm.simulation(seed);
         let simulation = if self.shortcuts { simulation } else { simulation.step_by_step() };
-        guard(|| simulation.run()).map_err(|what| RunError {
+        let outcome = guard(|| simulation.run()).map_err(|what| RunError {
             what,
             replay: self.replay.with_custom_arms(self.custom.keys()).command(&arm.name, seed),
+        })?;
+        Ok(if self.details {
+            outcome
+        } else {
+            Outcome { faults: vec![], nodes: vec![], ..outcome }
         })
     }
 }

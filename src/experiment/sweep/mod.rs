@@ -150,7 +150,7 @@ impl Sweep {
             let overrides = self.request.overrides_at(point);
             let scenario = self.source.load(&overrides)?;
             let replay = Replay::new(&self.request.file, &overrides);
-            let experiment = self.request.experiment(&scenario)?.replay(replay);
+            let experiment = self.request.experiment(&scenario)?.replay(replay).metrics_only();
             Ok(Record::new(point, &experiment.run_with_progress(progress)?))
         };
         let size =
