@@ -105,10 +105,7 @@ pub fn sweep_text(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<String>
 /// `bad-switch: means of 100 seeds`.
 pub(super) fn subject(sweep: Finished<'_>) -> String {
     let plan = sweep.plan;
-    let seeds = match plan.grid.axes().iter().any(|axis| axis.key() == "seeds") {
-        true => "each point's seeds".to_owned(),
-        false => text::count(plan.seeds.count as usize, "seed"),
-    };
+    let seeds = text::count(plan.seeds.count as usize, "seed");
     let settings = plan.overrides.iter().map(|setting| format!(", {setting}")).join("");
     format!("{}: means of {seeds}{settings}", plan.scenario)
 }

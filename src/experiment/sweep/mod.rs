@@ -19,8 +19,8 @@ use flate2::Crc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Experiment, Grid, Replay, RunError, Seeds};
-use crate::scenario::{Override, Scenario, ScenarioError, Source};
+use super::{Axis, Experiment, Grid, Replay, RunError, Seeds};
+use crate::scenario::{Mistake, Override, Scenario, ScenarioError, Source};
 use crate::world::MODEL_VERSION;
 
 /// Points are run side by side until each thread has about this many runs in hand.
@@ -63,7 +63,7 @@ pub struct Request {
     pub file: PathBuf,
     /// What is set at every point.
     pub overrides: Vec<Override>,
-    /// What is varied.
+    /// What is varied: neither `seeds` nor a key of `overrides`.
     pub grid: Grid,
     /// The arms to run; none for all.
     pub arms: Vec<String>,
@@ -74,6 +74,22 @@ pub struct Request {
 }
 
 impl Request {
+    fn check_keys(&self) -> Result<(), ScenarioError> {
+        let refuse = |why: String| Err(Mistake::new("--vary", None, why).into());
+        for key in self.grid.axes().iter().map(Axis::key) {
+            if key.eq_ignore_ascii_case("seeds") {
+                return refuse(
+                    "`seeds` cannot be varied, as all points run on the same seeds; use --seeds"
+                        .into(),
+                );
+            }
+            if self.overrides.iter().any(|setting| setting.key().eq_ignore_ascii_case(key)) {
+                return refuse(format!("`{key}` is in both --vary and --set; keep one of them"));
+            }
+        }
+        Ok(())
+    }
+
     fn overrides_at(&self, point: usize) -> Vec<Override> {
         self.overrides.iter().cloned().chain(self.grid.settings(point)).collect()
     }
@@ -95,6 +111,7 @@ pub struct Sweep {
 impl Sweep {
     /// Reads the scenario, and checks it at every point.
     pub fn new(request: Request) -> Result<Self, ScenarioError> {
+        request.check_keys()?;
         let source = Source::read(&request.file)?;
         let check = |point| -> Result<_, ScenarioError> {
             let scenario = source.load(&request.overrides_at(point))?;

@@ -1,7 +1,7 @@
 use std::fs;
 
 use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
+use proptest::test_runner::TestRunner;
 use tempfile::TempDir;
 
 use super::*;
@@ -12,7 +12,7 @@ fn sweep(folder: &Path) -> Sweep {
     let scenario = "{ duration: 11m, cluster: { racks: 1, nodes_per_rack: 2 }, \
         faults: [{ at: 0s, for: 1m, nodes: [node-1], loss: 50% }] }";
     fs::write(&file, scenario).unwrap();
-    let grid = vec!["faults.0.loss=50%..90%:10%".parse::<crate::experiment::Axis>().unwrap()];
+    let grid = vec!["faults.0.loss=50%..90%:10%".parse::<Axis>().unwrap()];
     let (grid, arms) = (grid.try_into().unwrap(), vec!["blacklist".to_owned()]);
     Sweep::new(Request { file, overrides: vec![], grid, arms, first_seed: 1, seeds: Some(1) })
         .unwrap()
@@ -46,12 +46,6 @@ fn a_damaged_point_is_run_again() {
     let sweep = sweep(folder.path());
     let whole = finish(&sweep, folder.path(), Shard::WHOLE);
     let body = whole.iter().position(|&byte| byte == b'\n').unwrap() + 1;
-    let config = ProptestConfig {
-        cases: 40,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    };
     let mends = |(at, flipped): (usize, u8)| {
         let mut damaged = whole.clone();
         damaged[at] ^= flipped;
@@ -59,7 +53,9 @@ fn a_damaged_point_is_run_again() {
         prop_assert!(finish(&sweep, folder.path(), Shard::WHOLE) == whole);
         Ok(())
     };
-    TestRunner::new(config).run(&(body..whole.len(), 1..=255_u8), mends).unwrap();
+    TestRunner::new(crate::sim::seeded_cases(40))
+        .run(&(body..whole.len(), 1..=255_u8), mends)
+        .unwrap();
 }
 
 #[test]
