@@ -1,41 +1,45 @@
 //! Results as people and other programs read them.
 
 mod chart;
+mod check;
 mod figures;
-mod findings;
 mod html;
-mod json;
-mod junit;
-mod markdown;
-mod pareto;
-mod rows;
+mod run;
 mod sweep;
-mod sweep_charts;
-mod tables;
-mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod text;
 pub mod trace;
-mod tuning;
-mod verdict;
+mod tune;
 
 pub use chart::Chart;
-pub use figures::charts;
-pub use findings::{
-    CheckLine, Status, changed_settings, check_headline, check_lines, check_summary,
+pub use check::{
+    CheckLine, Status, changed_settings, check_headline, check_json, check_junit, check_lines,
+    check_markdown, check_summary, check_text,
 };
+pub use figures::charts;
 pub use html::html;
-pub use json::{check_json, run_json};
-pub use junit::check_junit;
-pub use markdown::check_markdown;
-pub use pareto::pareto_chart;
-pub use rows::{nodes_csv, runs_csv};
-pub use sweep::{sweep_csv, sweep_json, sweep_text};
-pub use sweep_charts::sweep_charts;
-pub use tables::{Table, notes, tables, varied_table};
-pub use terminal::{check_text, run_text};
-pub use tuning::{tune_json, tune_text};
-pub use verdict::verdict;
+pub use run::{
+    Table, nodes_csv, notes, run_json, run_text, runs_csv, tables, varied_table, verdict,
+};
+pub use sweep::{sweep_charts, sweep_csv, sweep_json, sweep_text};
+pub use tune::{pareto_chart, tune_json, tune_text};
+
+use serde_json::{Map, Value, json};
+
+use crate::world::MODEL_VERSION;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// Rises only if a key changes its meaning or goes.
+const JSON_FORMAT: u32 = 1;
+
+/// The entries of a map, after the versions that every document starts with.
+fn json_document(body: Value) -> String {
+    let head = json!({ "format": JSON_FORMAT, "version": VERSION, "model_version": MODEL_VERSION });
+    format!("{:#}\n", Value::from_iter(entries([head, body])))
+}
+
+/// The entries of those values that are maps, in order.
+fn entries(maps: impl IntoIterator<Item = Value>) -> impl Iterator<Item = (String, Value)> {
+    maps.into_iter().flat_map(|map| if let Value::Object(map) = map { map } else { Map::new() })
+}

@@ -1,8 +1,10 @@
 //! Figures and users' text, made fit to show.
 
 use comfy_table::{CellAlignment, LineStyle, Row, Table, TableStyle};
+use itertools::Itertools;
 
-use crate::experiment::{Difference, Interval, Sample};
+use crate::experiment::{Difference, Interval, Sample, Seeds};
+use crate::scenario::{Job, Protocol};
 use crate::world::{Metric, Reading, Unit};
 
 /// What stands for a figure that does not exist, or that the seeds cannot support.
@@ -57,6 +59,29 @@ pub fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `seed 7`, or `seeds 1 to 100`.
+pub(super) fn seeds(seeds: Seeds) -> String {
+    match seeds.count {
+        1 => format!("seed {}", seeds.first),
+        _ => format!("seeds {} to {}", seeds.first, seeds.last()),
+    }
+}
+
+/// What was set on a scenario, to go on from its name or its seeds: `, faults.0.loss=40%`.
+pub(super) fn overrides<'a>(overrides: impl IntoIterator<Item = &'a String>) -> String {
+    overrides.into_iter().map(|setting| format!(", {setting}")).collect()
+}
+
+/// Which protocols some jobs use, since a finding holds for those alone.
+pub(super) fn protocols<'a>(jobs: impl Iterator<Item = &'a Job>) -> &'static str {
+    match jobs.map(|job| job.protocol).dedup().take(2).collect_vec()[..] {
+        [] => "no jobs",
+        [Protocol::Twister2] => "protocol twister2",
+        [Protocol::Storm] => "protocol storm",
+        _ => "protocols twister2 and storm",
+    }
+}
+
 /// A metric's name in words: `wasted capacity`.
 pub fn label(metric: Metric) -> String {
     metric.name().replace('_', " ")
@@ -95,10 +120,14 @@ pub fn reading(metric: Metric, reading: Reading) -> String {
 /// A sample's mean. With censored runs it is the capped mean, marked as a lower bound.
 pub fn mean(metric: Metric, sample: &Sample) -> String {
     match sample.censored() {
-        0 => value(metric, sample.capped_mean()),
-        all if all == sample.len() => CENSORED.to_owned(),
-        _ => format!("> {}", value(metric, sample.capped_mean())),
+        all @ 1.. if all == sample.len() => CENSORED.to_owned(),
+        censored => capped_mean(metric, sample.capped_mean(), censored > 0),
     }
+}
+
+/// A mean, marked as a lower bound if it counts censored runs.
+pub(super) fn capped_mean(metric: Metric, mean: f64, is_capped: bool) -> String {
+    format!("{}{}", if is_capped { "> " } else { "" }, value(metric, mean))
 }
 
 /// A sample's quantile, or why it has none.
@@ -116,13 +145,19 @@ pub fn change(metric: Metric, by: f64) -> String {
 }
 
 /// Puts a plus before the text of a rise.
-pub(crate) fn signed(by: f64, text: String) -> String {
+pub(super) fn signed(by: f64, text: String) -> String {
     if by > 0.0 { format!("+{text}") } else { text }
 }
 
 /// An interval of values: `12m to 15m`.
 pub fn interval(metric: Metric, interval: Interval) -> String {
     format!("{} to {}", value(metric, interval.low), value(metric, interval.high))
+}
+
+/// `95% interval of the change -17m to -13m`.
+pub(super) fn change_interval(metric: Metric, interval: Interval) -> String {
+    let [low, high] = [interval.low, interval.high].map(|end| change(metric, end));
+    format!("95% interval of the change {low} to {high}")
 }
 
 /// A paired difference with its interval: `-38m (-41m to -35m)`.
@@ -153,6 +188,16 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Each line made printable, and ended.
+pub(super) fn lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    lines.into_iter().map(|line| printable(line.as_ref()) + "\n").collect()
+}
+
+/// Those blocks of lines that have any, with an empty line between them.
+pub(super) fn paragraphs(blocks: impl IntoIterator<Item = String>) -> String {
+    blocks.into_iter().filter(|block| !block.is_empty()).join("\n")
 }
 
 /// Users' text as a CSV cell that no spreadsheet takes for a formula.

@@ -20,9 +20,8 @@ pub struct HeatMap {
     pub rows: Vec<String>,
     /// Row by row; `None` stays blank.
     pub cells: Vec<Option<Cell>>,
-    /// The least and greatest value of the scale of tints, which several maps may share; `None`
-    /// takes them from the cells.
-    pub range: Option<(f64, f64)>,
+    /// The least and greatest value of the scale of tints, which several maps may share.
+    pub range: (f64, f64),
 }
 
 /// A value, and how it reads.
@@ -40,8 +39,7 @@ impl Figure for HeatMap {
     fn draw(&self, canvas: &mut Canvas) {
         let sorted = self.cells.iter().flatten().sorted_by(|a, b| a.value.total_cmp(&b.value));
         let sorted = sorted.collect_vec();
-        let ends = sorted.first().zip(sorted.last()).map(|(low, high)| (low.value, high.value));
-        let (low, high) = self.range.or(ends).unwrap_or_default();
+        let (low, high) = self.range;
         let level = |value: f64| if high > low { (value - low) / (high - low) } else { 0.0 };
 
         canvas.heading(&self.caption);

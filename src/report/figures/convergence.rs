@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::all_seeds;
 use crate::experiment::{ArmResults, Results, Sample};
 use crate::report::chart::{Axis, Band, Caption, Line, Plot, Point, Series};
+use crate::report::run::{censoring_notes, untested_note};
 use crate::report::text;
 use crate::world::Metric::{Convergence, Settling};
 
@@ -35,8 +36,7 @@ pub(super) fn plot(results: &Results) -> Option<Plot> {
         Series::new(name(arm, line, sample), index, line, points)
     });
 
-    let mut notes = crate::report::notes(results);
-    notes.retain(|note| !note.starts_with("A capped mean"));
+    let mut notes = censoring_notes(results).chain(untested_note(results)).collect_vec();
     if arms.iter().any(|(.., sample)| sample.censored() > 0) {
         notes.push("Runs that had not converged are counted, and keep a curve below 100%.".into());
     }

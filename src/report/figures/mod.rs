@@ -23,8 +23,7 @@ pub fn charts(results: &Results, varied: Option<&Varied>) -> Result<Vec<Chart>, 
 
 /// What a chart that is pasted elsewhere must say about where it came from.
 fn origin(results: &Results, seeds: &str) -> String {
-    let settings = results.replay.overrides().iter().map(|setting| format!(", {setting}"));
-    format!("{}{}, {seeds}", results.scenario.name, String::from_iter(settings))
+    format!("{}{}, {seeds}", results.scenario.name, text::overrides(results.replay.overrides()))
 }
 
 fn all_seeds(results: &Results) -> String {

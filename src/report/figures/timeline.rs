@@ -157,7 +157,7 @@ fn name(row: Row, setup: &Setup) -> Option<String> {
 }
 
 fn heading(arm: &ArmResults, run: usize) -> String {
-    let figures =
+    let mut figures =
         [arm.headline(), Metric::Convergence, Metric::Bans].into_iter().filter_map(|metric| {
             Some(format!(
                 "{} {}",
@@ -165,7 +165,7 @@ fn heading(arm: &ArmResults, run: usize) -> String {
                 text::reading(metric, arm.sample(metric)?.reading(run))
             ))
         });
-    format!("{}: {}", arm.name, { figures }.join(", "))
+    format!("{}: {}", arm.name, figures.join(", "))
 }
 
 impl Figure for Timeline {

@@ -6,7 +6,7 @@ use askama::Template;
 use itertools::Itertools;
 
 use super::chart::{Area, Chart, Ink, WIDE};
-use super::findings::CHANGED;
+use super::check::CHANGED;
 use super::text::printable;
 use super::{CheckLine, Table, VERSION};
 use crate::experiment::{Checked, Results, Varied};

@@ -1,8 +1,9 @@
 //! An event as a line of JSON.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::subjects::{Subjects, place_on_node};
+use crate::report::entries;
 use crate::scenario::Setup;
 use crate::sim::{Event, JobId, NodeId, Observation, Slot};
 
@@ -24,11 +25,7 @@ pub(super) fn line(Observation { at, event }: &Observation, setup: &Setup) -> Va
         "from": from.map(node_name),
         "fault": fault,
     });
-    let fields = [common, own_fields(event)].into_iter().flat_map(|part| match part {
-        Value::Object(fields) => fields,
-        _ => Map::new(),
-    });
-    Value::Object(fields.filter(|(_, value)| !value.is_null()).collect())
+    entries([common, own_fields(event)]).filter(|(_, value)| !value.is_null()).collect()
 }
 
 fn own_fields(event: &Event) -> Value {

@@ -7,7 +7,7 @@ use super::Dossier;
 use super::dossier::{Ban, Ending, Evidence};
 use super::json::line;
 use super::words::{self, clock};
-use crate::report::text::{count, duration, printable};
+use crate::report::text::{self, count, duration};
 use crate::sim::{Event, Slot};
 
 /// More bans than this are listed in the JSON alone.
@@ -30,8 +30,7 @@ impl Dossier<'_> {
                 .push([vec!["It came nearest here:".into()], self.strike_lines(nearest)].concat());
         }
         blocks.push(self.advice());
-        let block = |lines: &Vec<String>| lines.iter().map(|text| printable(text) + "\n").join("");
-        blocks.iter().filter(|lines| !lines.is_empty()).map(block).join("\n")
+        text::paragraphs(blocks.into_iter().map(text::lines))
     }
 
     /// The explanation as one line of JSON.

@@ -145,7 +145,7 @@ fn failure(cause: FailureCause) -> &'static str {
     }
 }
 
-pub fn strike(cause: StrikeCause) -> &'static str {
+fn strike(cause: StrikeCause) -> &'static str {
     match cause {
         StrikeCause::Absent => "absent from ZooKeeper",
         StrikeCause::BadSlot => "a bad slot",

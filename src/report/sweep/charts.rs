@@ -4,11 +4,11 @@ use std::io;
 
 use itertools::Itertools;
 
-use super::chart::{Axis, Caption, Cell, Chart, HeatMap, Line, Plot, Point, Series};
-use super::sweep::{mean, shown_metrics, subject};
-use super::text;
+use super::{mean, shown_metrics, subject};
 use crate::experiment::sweep::Finished;
 use crate::experiment::{self, Summary};
+use crate::report::chart::{Axis, Caption, Cell, Chart, HeatMap, Line, Plot, Point, Series};
+use crate::report::text;
 use crate::world::Metric;
 
 /// A larger grid gives no chart: its points would be smaller than pixels.
@@ -104,6 +104,7 @@ impl View<'_> {
             Some(Cell { value: (*summary)?.capped_mean?, text: mean(self.metric, (*summary)?) })
         };
         let range = self.summaries().filter_map(|it| it.capped_mean).minmax().into_option();
+        let range = range.unwrap_or_default();
         self.sweep.plan.arms.iter().zip(&self.columns).map(move |(arm, column)| HeatMap {
             caption: self.caption(format!("in arm {arm}"), "A figure after >"),
             x_title: across.key().to_owned(),

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::text;
 use crate::experiment::Checked;
 use crate::experiment::check::{Bound, ChangedSetting, Comparison, Measure, Miss, Shift, Trend};
+use crate::report::text;
 use crate::world::Metric;
 
 /// The heading of [`changed_settings`].
-pub(super) const CHANGED: &str = "Settings changed since the baseline (times in seconds):";
+pub const CHANGED: &str = "Settings changed since the baseline (times in seconds):";
 /// More changed settings than this are listed in the JSON alone.
 const MAX_CHANGES: usize = 20;
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::text::csv_cell;
 use crate::experiment::{NodeResults, Results};
+use crate::report::text::csv_cell;
 use crate::world::Metric;
 
 /// `runs.csv`: a row for each seed and arm. A censored run holds its horizon, and says so in the

@@ -2,9 +2,9 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::text::printable;
 use super::{CheckLine, Status, changed_settings, check_lines};
 use crate::experiment::Checked;
+use crate::report::text::printable;
 
 /// The XML document.
 pub fn check_junit(checks: &[Checked]) -> String {

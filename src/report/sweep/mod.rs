@@ -1,16 +1,20 @@
 //! A sweep's results, streamed point by point. Times in its files are in seconds.
 
+mod charts;
+
 use std::io::{self, Write};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::text::{self, csv_cell, printable};
+pub use charts::sweep_charts;
+
 use crate::experiment::sweep::{ArmRecord, Finished, Record};
 use crate::experiment::{Axis, Summary};
+use crate::report::JSON_FORMAT;
+use crate::report::text::{self, csv_cell, printable};
 use crate::world::Metric;
 
-const FORMAT: u32 = 1;
 /// A terminal shows this many points.
 const SHOWN: usize = 40;
 
@@ -46,7 +50,7 @@ pub fn sweep_csv(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
 pub fn sweep_json(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
     let plan = sweep.plan;
     let head = json!({
-        "format": FORMAT,
+        "format": JSON_FORMAT,
         "version": plan.version,
         "model_version": plan.model_version,
         "scenario": plan.scenario,
@@ -103,20 +107,17 @@ pub fn sweep_text(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<String>
 }
 
 /// `bad-switch: means of 100 seeds`.
-pub(super) fn subject(sweep: Finished<'_>) -> String {
+fn subject(sweep: Finished<'_>) -> String {
     let plan = sweep.plan;
     let seeds = text::count(plan.seeds.count as usize, "seed");
-    let settings = plan.overrides.iter().map(|setting| format!(", {setting}")).join("");
-    format!("{}: means of {seeds}{settings}", plan.scenario)
+    format!("{}: means of {seeds}{}", plan.scenario, text::overrides(&plan.overrides))
 }
 
-/// With censored runs it is the capped mean, marked as a lower bound.
-pub(super) fn mean(metric: Metric, summary: Summary) -> String {
-    let bound = if summary.censored > 0 { "> " } else { "" };
-    format!("{bound}{}", text::value(metric, summary.capped_mean.unwrap_or_default()))
+fn mean(metric: Metric, summary: Summary) -> String {
+    text::capped_mean(metric, summary.capped_mean.unwrap_or_default(), summary.censored > 0)
 }
 
-pub(super) fn shown_metrics(sweep: Finished<'_>, chosen: &[Metric]) -> io::Result<Vec<Metric>> {
+fn shown_metrics(sweep: Finished<'_>, chosen: &[Metric]) -> io::Result<Vec<Metric>> {
     use Metric::*;
     let first = sweep.records().next().transpose()?;
     let has_jobs = first.iter().flat_map(|record| &record.arms).any(|arm| arm.converged.is_some());

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::text;
 use crate::experiment::{ArmResults, Results};
-use crate::scenario::Protocol;
+use crate::report::text;
 use crate::world::Metric;
 
 /// A sentence for each arm against the reference, or for a lone arm, with its interval and its
@@ -44,7 +43,9 @@ fn both_have_jobs(arm: &ArmResults, other: &ArmResults) -> bool {
 fn alone(arm: &ArmResults) -> String {
     let metric = arm.headline();
     let sample = arm.sample(metric).expect("every run has its headline metric");
-    let interval = sample.capped_ci95().map(|interval| text::interval(metric, interval));
+    let interval = sample
+        .capped_ci95()
+        .map(|interval| format!("95% interval {}", text::interval(metric, interval)));
     format!(
         "`{}` has a mean {} of {} ({}).",
         arm.name,
@@ -70,10 +71,7 @@ fn against(arm: &ArmResults, reference: &ArmResults) -> String {
     } else {
         format!("has a downtime of {after} against {before}")
     };
-    let interval = difference.ci95.map(|interval| {
-        let [low, high] = [interval.low, interval.high].map(|end| text::change(metric, end));
-        format!("of the change {low} to {high}")
-    });
+    let interval = difference.ci95.map(|interval| text::change_interval(metric, interval));
     let unlike = [
         (arm.setup.duration != reference.setup.duration, "duration"),
         (arm.setup.faults != reference.setup.faults, "faults"),
@@ -93,15 +91,8 @@ fn against(arm: &ArmResults, reference: &ArmResults) -> String {
 
 fn evidence(interval: Option<String>, arms: &[&ArmResults]) -> String {
     let seeds = match interval {
-        Some(interval) => format!("95% interval {interval}; {} seeds", arms[0].runs()),
+        Some(interval) => format!("{interval}; {} seeds", arms[0].runs()),
         None => "1 seed, so no interval".to_owned(),
     };
-    let uses = |protocol| arms.iter().any(|arm| arm.protocols().contains(&protocol));
-    let protocol = match (uses(Protocol::Twister2), uses(Protocol::Storm)) {
-        (true, true) => "protocols twister2 and storm",
-        (true, false) => "protocol twister2",
-        (false, true) => "protocol storm",
-        (false, false) => "no jobs",
-    };
-    format!("{seeds}; {protocol}")
+    format!("{seeds}; {}", text::protocols(arms.iter().flat_map(|arm| &arm.setup.jobs)))
 }

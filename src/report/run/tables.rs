@@ -1,11 +1,11 @@
-//! The tables and caveats of a run, in words that every format shares.
+//! The tables of a run, in words that every format shares.
 
 use std::iter::once;
 
 use itertools::Itertools;
 
-use super::text::{self, NO_VALUE};
 use crate::experiment::{ArmResults, Results, Sample, Varied};
+use crate::report::text::{self, NO_VALUE};
 use crate::world::Metric::{self, *};
 
 /// More faults than this are listed in the JSON alone.
@@ -206,31 +206,4 @@ pub fn varied_table(varied: &Varied) -> Table {
         })
     });
     Table { title: format!("Varying {}", varied.key), header, rows: rows.collect() }
-}
-
-/// What a reader must know in order not to misread the tables.
-pub fn notes(results: &Results) -> Vec<String> {
-    let with_jobs = results.arms.iter().filter(|arm| arm.sample(Convergence).is_some());
-    let mut notes = with_jobs.clone().filter_map(censoring).collect_vec();
-    if samples(results, Convergence).any(|sample| sample.censored() > 0) {
-        notes.push(
-            "A capped mean counts such runs at the horizon, so the true mean is higher.".into(),
-        );
-    }
-    let untested = with_jobs.filter(|arm| !results.fault_bit(arm));
-    let untested = untested.map(|arm| format!("`{}`", arm.name)).join(", ");
-    if !untested.is_empty() {
-        notes.push(format!("No fault disrupted a job in {untested}, so convergence is 0. Background faults start no clock; they show in downtime alone."));
-    }
-    notes
-}
-
-fn censoring(arm: &ArmResults) -> Option<String> {
-    let missed = [(arm.converged()?, "converged"), (arm.settled()?, "settled")];
-    let missed = missed.into_iter().filter(|(done, _)| *done < arm.runs());
-    let missed =
-        missed.map(|(done, verb)| format!("{} had not {verb}", arm.runs() - done)).join(" and ");
-    let (runs, end) = (text::count(arm.runs(), "run"), arm.setup.duration);
-    (!missed.is_empty())
-        .then(|| format!("Of {runs} of `{}`, {missed} by the end, at {end}.", arm.name))
 }

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::chart::{Axis, Band, Caption, Chart, Ink, Line, Plot, Point, Series};
-use super::text;
-use super::tuning::{challenger_name, short_key};
+use super::{challenger_name, short_key};
 use crate::experiment::tune::{Answer, Goal, Measured};
+use crate::report::chart::{Axis, Band, Caption, Chart, Ink, Line, Plot, Point, Series};
+use crate::report::text;
 
 /// Settings this many times worse than both marked ones are left out, or they would flatten the rest.
 const FAR_WORSE: f64 = 2.0;

@@ -2,10 +2,9 @@
 
 use itertools::Itertools;
 
-use super::findings::CHANGED;
-use super::text::printable;
-use super::{Status, changed_settings, check_headline, check_lines, check_summary};
+use super::{CHANGED, Status, changed_settings, check_headline, check_lines, check_summary};
 use crate::experiment::Checked;
+use crate::report::text::printable;
 
 /// The summary, with the scenarios that failed first.
 pub fn check_markdown(checks: &[Checked]) -> String {

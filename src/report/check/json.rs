@@ -1,0 +1,64 @@
+//! Checks as JSON. Times are in seconds, and shares run from 0 to 1.
+
+use serde_json::{Value, json};
+
+use crate::experiment::Checked;
+use crate::experiment::check::{Bound, Comparison, Measure, Trend};
+use crate::report::json_document;
+
+/// What `flapsim check --json` prints.
+pub fn check_json(checks: &[Checked]) -> String {
+    let scenarios = checks.iter().map(|checked| {
+        json!({
+            "scenario": checked.scenario,
+            "passed": checked.failures() == 0,
+            "expect": Value::from_iter(checked.bounds.iter().map(bound_json)),
+            "baseline": Value::from_iter(checked.comparisons.iter().map(comparison_json)),
+            "min_effect": checked.threshold.min_effect,
+            "changed": checked.changed,
+        })
+    });
+    let document = json!({
+        "passed": checks.iter().all(|checked| checked.failures() == 0),
+        "scenarios": Value::from_iter(scenarios),
+    });
+    json_document(document)
+}
+
+fn bound_json(bound: &Bound) -> Value {
+    json!({
+        "line": bound.line,
+        "passed": bound.miss.is_none(),
+        "reason": bound.miss,
+        "values": Value::from_iter(bound.figures.iter().map(|(figure, value)| (&figure.name, *value))),
+        "replay": bound.replay,
+    })
+}
+
+fn comparison_json(comparison: &Comparison) -> Value {
+    let (metric, figures) = match comparison.measure {
+        Measure::Mean(metric, shift) => {
+            let figures = json!({
+                "before": shift.difference.before,
+                "after": shift.difference.after,
+                "change": shift.difference.mean,
+                "interval": shift.interval,
+                "confidence": shift.confidence,
+                "capped": shift.difference.capped,
+                "detectable": shift.detectable,
+            });
+            (metric.name(), figures)
+        }
+        Measure::Censored { unconverged, unsettled } => {
+            ("censored", json!({ "unconverged": unconverged, "unsettled": unsettled }))
+        }
+    };
+    json!({
+        "arm": comparison.arm,
+        "metric": metric,
+        "passed": comparison.trend != Trend::Worse,
+        "trend": comparison.trend,
+        "values": figures,
+        "replay": comparison.replay,
+    })
+}

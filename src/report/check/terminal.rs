@@ -1,0 +1,26 @@
+//! Checks as a terminal shows them.
+
+use super::{CHANGED, changed_settings, check_headline, check_lines, check_summary};
+use crate::experiment::Checked;
+use crate::report::text::lines;
+
+/// What `flapsim check` prints.
+pub fn check_text(checks: &[Checked]) -> String {
+    let mut out = Vec::new();
+    for checked in checks {
+        out.push(format!("{}: {}", checked.scenario, check_headline(checked)));
+        let changed = changed_settings(checked);
+        out.extend(changed.first().map(|_| format!("  {CHANGED}")));
+        out.extend(changed.iter().map(|change| format!("    {change}")));
+        for line in check_lines(checked) {
+            out.push(format!("  {:7}  {}", line.status.word(), line.title));
+            let replay = line.replay.map(|command| format!("replay: {command}"));
+            out.extend(
+                [line.detail].into_iter().chain(replay).map(|more| format!("{:11}{more}", "")),
+            );
+        }
+        out.push(String::new());
+    }
+    out.push(check_summary(checks));
+    lines(out)
+}

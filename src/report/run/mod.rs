@@ -1,0 +1,16 @@
+//! What `run` found: in words, tables, JSON and CSV.
+
+mod json;
+mod notes;
+mod rows;
+mod tables;
+mod terminal;
+mod verdict;
+
+pub use json::run_json;
+pub use notes::notes;
+pub(super) use notes::{censoring_notes, untested_note};
+pub use rows::{nodes_csv, runs_csv};
+pub use tables::{Table, tables, varied_table};
+pub use terminal::run_text;
+pub use verdict::verdict;

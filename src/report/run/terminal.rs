@@ -1,0 +1,29 @@
+//! A run as a terminal shows it.
+
+use super::{Table, notes, tables, varied_table, verdict};
+use crate::experiment::{Results, Varied};
+use crate::report::VERSION;
+use crate::report::text::{self, lines};
+
+/// What `flapsim run` prints.
+pub fn run_text(results: &Results, varied: Option<&Varied>) -> String {
+    let (scenario, overrides) = (&results.scenario, text::overrides(results.replay.overrides()));
+    let heading = format!("{}: {}{overrides}", scenario.name, text::seeds(results.seeds));
+    let mut blocks =
+        vec![lines([heading.as_str()].into_iter().chain(scenario.description.trim().lines()))];
+    for (index, table) in tables(results).into_iter().chain(varied.map(varied_table)).enumerate() {
+        let Table { title, header, rows } = table;
+        blocks.push(lines(Some(title).filter(|_| index > 0)) + &text::table(header, rows));
+    }
+    blocks.extend([lines(notes(results)), lines(verdict(results)), replays(results)]);
+    text::paragraphs(blocks)
+}
+
+fn replays(results: &Results) -> String {
+    let commands = results.arms.iter().flat_map(|arm| {
+        let seeds = [("typical", arm.typical_seed()), ("worst", arm.worst_seed())];
+        let seeds = seeds.into_iter().take(arm.runs());
+        seeds.map(|(kind, seed)| format!("  {kind:7}  {}", results.replay.command(&arm.name, seed)))
+    });
+    format!("Replay, with flapsim {VERSION}:\n{}", lines(commands))
+}

@@ -1,0 +1,98 @@
+//! What a search found, in sentences. Names in them need escaping.
+
+use itertools::Itertools;
+
+use crate::experiment::Difference;
+use crate::experiment::tune::{Answer, Bound, Goal, Verdict};
+use crate::report::text;
+use crate::world::Metric;
+
+/// `from 20m to 5m (-75%; 95% interval of the change -17m to -13m)`.
+fn shift(metric: Metric, change: &Difference) -> String {
+    let [before, after] = [change.before, change.after].map(|mean| text::value(metric, mean));
+    let share = change.relative().map(|share| text::signed(change.mean, text::percent(share)));
+    let interval = change.ci95.map(|interval| text::change_interval(metric, interval));
+    format!("from {before} to {after} ({})", share.into_iter().chain(interval).join("; "))
+}
+
+pub(super) fn headline(answer: &Answer) -> String {
+    let (metric, gain) = (answer.goal.metrics[Goal::OBJECTIVE], &answer.totals[Goal::OBJECTIVE]);
+    let jobs = answer.suite.cases.iter().flat_map(|case| &case.setup.jobs);
+    let protocols = text::protocols(jobs);
+    let effect = format!(
+        "{} goes {}, on {} fresh seeds with {protocols}",
+        text::label(metric),
+        shift(metric, gain),
+        answer.fresh_seeds.count
+    );
+    match answer.verdict {
+        Verdict::Change if gain.mean < 0.0 && gain.is_clear() => {
+            format!("Change your settings: {effect}.")
+        }
+        Verdict::Change => format!("Change your settings, which break the limits: {effect}."),
+        Verdict::Keep
+            if answer.challenger_keeps_limits && gain.mean < -Answer::AS_GOOD * gain.before =>
+        {
+            format!(
+                "Keep your settings: nothing is clearly better, though more --seeds might show it. With the best other, {effect}."
+            )
+        }
+        Verdict::Keep if answer.challenger_keeps_limits => {
+            format!("Keep your settings: nothing is clearly better. With the best other, {effect}.")
+        }
+        Verdict::Keep => format!(
+            "Keep your settings: the best others do not meet the limits (--limit). With the nearest, {effect}."
+        ),
+        Verdict::LimitsUnmet => format!(
+            "No setting meets the limits, of the {} tried; loosen one with --limit. With the nearest, {effect}.",
+            answer.tried
+        ),
+    }
+}
+
+pub(super) fn beyond_limits(answer: &Answer) -> Option<String> {
+    let (totals, metrics) = (answer.beyond_limits.as_ref()?, &answer.goal.metrics);
+    let is_broken =
+        |&(index, bound): &(usize, Bound)| totals[index].after > bound.given(totals[index].before);
+    let broken = answer.goal.limits().filter(is_broken).map(|(index, _)| {
+        let metric = metrics[index];
+        format!("{} of {}", text::label(metric), text::value(metric, totals[index].after))
+    });
+    Some(format!(
+        "A setting outside the limits is clearly better: {} goes {}, if you allow {} (--limit).",
+        text::label(metrics[Goal::OBJECTIVE]),
+        shift(metrics[Goal::OBJECTIVE], &totals[Goal::OBJECTIVE]),
+        broken.collect_vec().join(" and ")
+    ))
+}
+
+/// Where the advice does harm, and how far it can be trusted.
+pub(super) fn findings(answer: &Answer) -> Vec<String> {
+    let (metrics, mut lines) = (&answer.goal.metrics, Vec::new());
+    if answer.verdict == Verdict::Change {
+        lines.push(match answer.hurts_most() {
+            Some((case, index)) => format!(
+                "It hurts `{}` most: {} goes {}.",
+                answer.suite.cases[case].name,
+                text::label(metrics[index]),
+                shift(metrics[index], &answer.by_case[case][index])
+            ),
+            None => "It clearly hurts no scenario.".to_owned(),
+        });
+    }
+    lines.extend(answer.by_loss.iter().map(|(by, change)| {
+        let (points, way) =
+            (text::number(by.abs() * 100.0), if *by < 0.0 { "lower" } else { "higher" });
+        let (label, shift) =
+            (text::label(metrics[Goal::OBJECTIVE]), shift(metrics[Goal::OBJECTIVE], change));
+        format!("With loss {points} points {way}, {label} under that loss goes {shift}.")
+    }));
+    if answer.rejected > 0 {
+        let settings = text::count(answer.rejected, "setting");
+        lines.push(format!("{settings} met the limits in the search, but not on fresh seeds."));
+    }
+    if answer.totals.iter().any(|total| total.capped) {
+        lines.push("A figure after > counts unfinished runs at their horizon.".to_owned());
+    }
+    lines
+}
