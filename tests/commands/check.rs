@@ -39,7 +39,7 @@ fn a_worse_setting_fails_and_a_harmless_one_passes() {
 }
 
 #[test]
-fn a_job_cannot_dodge_the_faults_and_a_report_cannot_replace_the_baseline() {
+fn a_job_cannot_dodge_the_faults() {
     let project = with_baseline();
     for change in ["jobs.0.kill_at=1m", "jobs.0.submit_at=50m"] {
         project
@@ -47,13 +47,30 @@ fn a_job_cannot_dodge_the_faults_and_a_report_cannot_replace_the_baseline() {
             .exits(2)
             .says("the test itself changed");
     }
+}
+
+#[test]
+fn an_update_that_checks_nothing_claims_no_pass() {
+    let project = Project::new("");
+    let update = "check flaps.yaml --seeds 2 --baseline b.json --update --markdown summary.md";
+    let printed = project.flapsim(update).exits(0).says("stored 1 scenario in b.json");
+    let printed = printed.says("Nothing was checked").out;
+    for output in [printed, project.read("summary.md"), project.read("reports/flaps/report.html")] {
+        assert!(!output.contains("PASS"), "{output}");
+    }
+}
+
+#[test]
+fn a_report_cannot_replace_a_scenario_or_the_baseline() {
+    let project = with_baseline();
     project
         .flapsim("check flaps.yaml --no-report --junit ./flaps.yaml")
         .exits(2)
         .says("give each its own");
-    let baseline =
-        CHECK.split_whitespace().skip_while(|&word| word != "--baseline").nth(1).unwrap();
-    project.flapsim(&format!("{CHECK} --markdown {baseline}")).exits(2).says("give each its own");
+    project
+        .flapsim(&format!("{CHECK} --markdown baseline.json"))
+        .exits(2)
+        .says("give each its own");
     project.flapsim(CHECK).exits(0);
 }
 

@@ -59,17 +59,23 @@ pub fn check_headline(checked: &Checked) -> String {
     tally(checked.failures(), checked.total())
 }
 
-/// How all scenarios fared together, in a sentence.
+/// How all scenarios fared together, in a sentence. It says `PASS` only if something was checked.
 pub fn check_summary(checks: &[Checked]) -> String {
-    let failures = checks.iter().map(Checked::failures).sum();
-    let tally = tally(failures, checks.iter().map(Checked::total).sum());
+    let (failures, total) =
+        (checks.iter().map(Checked::failures).sum(), checks.iter().map(Checked::total).sum());
+    if total == 0 {
+        return "Nothing was checked: there are no `expect` lines, and nothing was compared with a \
+            baseline.".to_owned();
+    }
+    let tally = tally(failures, total);
     let word = if failures == 0 { "PASS" } else { "FAIL" };
-    format!("{word}: {tally} in {}.", text::count(checks.len(), "scenario"))
+    let scenarios = checks.iter().filter(|checked| checked.total() > 0).count();
+    format!("{word}: {tally} in {}.", text::count(scenarios, "scenario"))
 }
 
 fn tally(failures: usize, total: usize) -> String {
     match failures {
-        _ if total == 0 => "no checks were made".to_owned(),
+        _ if total == 0 => "not checked".to_owned(),
         0 => format!("{} passed", text::count(total, "check")),
         _ => format!("{failures} of {} failed", text::count(total, "check")),
     }

@@ -15,6 +15,9 @@ pub fn check_markdown(checks: &[Checked]) -> String {
 fn section(checked: &Checked) -> String {
     let lines = check_lines(checked);
     let mut out = format!("\n### {}: {}\n\n", escape(&checked.scenario), check_headline(checked));
+    if lines.is_empty() {
+        return out;
+    }
     out += "| result | check | figures |\n|---|---|---|\n";
     for line in &lines {
         let emphasis = if line.status == Status::Passed { "" } else { "**" };

@@ -83,7 +83,7 @@ pub fn html(
         description: results.scenario.description.split_whitespace().join(" "),
         verdict: super::verdict(results),
         notes: super::notes(results),
-        check: checked.map(|checked| Findings {
+        check: checked.filter(|checked| checked.total() > 0).map(|checked| Findings {
             passed: checked.failures() == 0,
             headline: super::check_headline(checked),
             lines: super::check_lines(checked),
