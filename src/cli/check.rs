@@ -11,7 +11,7 @@ use flapsim::scenario::Scenario;
 use itertools::Itertools;
 
 use super::files::{OutputFile, OutputFolder, safe_name};
-use super::flags::{ArmFlags, SeedFlags, SetFlags};
+use super::flags::{ArmFlags, ReportFlags, SeedFlags, SetFlags};
 use super::{Failure, terminal};
 
 /// Check scenarios against their `expect` lines and a baseline, for CI
@@ -19,6 +19,8 @@ use super::{Failure, terminal};
 #[command(after_help = "Examples:\n  flapsim check bad-switch.yaml\n  \
     flapsim check scenarios --baseline baseline.json --update\n  \
     flapsim check scenarios --baseline baseline.json --junit junit.xml")]
+#[command(mut_arg("out", |out| out.help("Write report.html here or, for a folder or several files, \
+    in DIR/<scenario> [default: reports/<scenario>]")))]
 pub struct Args {
     /// Scenario files, or folders of them
     #[arg(required = true, value_name = "FILE")]
@@ -49,20 +51,11 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     markdown: Option<PathBuf>,
 
-    /// Write report.html here or, for a folder or several files, in DIR/<scenario> [default:
-    /// reports/<scenario>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
-    /// Write no report.html
-    #[arg(long)]
-    no_report: bool,
-
-    /// Print JSON instead of text
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportFlags,
 }
 
+/// With fewer, a comparison with the baseline is too blunt to rely on.
 const FEW_SEEDS: u32 = 10;
 
 impl Args {
@@ -109,7 +102,7 @@ impl Args {
 
     /// A failed check keeps its exit code even if nobody reads the output.
     fn conclude(&self, checks: &[Checked]) -> Result<(), Failure> {
-        let render = if self.json { report::check_json } else { report::check_text };
+        let render = if self.report.json { report::check_json } else { report::check_text };
         let printed = terminal::print(render(checks));
         if checks.iter().any(|checked| checked.failures() > 0) {
             Err(Failure::Check)
@@ -228,10 +221,7 @@ impl Args {
         let own = |out: &PathBuf| {
             if is_alone { out.clone() } else { out.join(safe_name(&scenario.name)) }
         };
-        let out = self.out.as_ref().map(own);
-        (!self.no_report)
-            .then(|| OutputFolder::for_scenario(out.as_deref(), &scenario.name))
-            .transpose()
+        ReportFlags { out: self.report.out.as_ref().map(own), ..self.report }.folder(&scenario.name)
     }
 }
 

@@ -1,10 +1,11 @@
 //! Flags that several commands share, each to be taken in with `#[command(flatten)]`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flapsim::experiment::{Refusal, Replay, Seeds};
 use flapsim::scenario::{Override, Scenario, ScenarioError, Source, limits};
 
+use super::files::OutputFolder;
 use super::{Failure, terminal};
 
 #[derive(clap::Args)]
@@ -69,4 +70,27 @@ pub struct ArmFlags {
     /// Run only this arm; repeat it for several [default: every arm]
     #[arg(long = "arm", value_name = "NAME")]
     pub names: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct ReportFlags {
+    /// Write the report to this folder [default: reports/<scenario>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+
+    /// Write no report
+    #[arg(long)]
+    pub no_report: bool,
+
+    /// Print JSON instead of text
+    #[arg(long)]
+    pub json: bool,
+}
+
+impl ReportFlags {
+    /// The folder for a scenario's report, if one is wanted.
+    pub fn folder(&self, scenario: &str) -> Result<Option<OutputFolder>, Failure> {
+        let folder = || OutputFolder::for_scenario(self.out.as_deref(), scenario);
+        (!self.no_report).then(folder).transpose()
+    }
 }

@@ -8,7 +8,7 @@ use flapsim::scenario::{Override, Scenario, Source};
 use itertools::Itertools;
 
 use super::files::OutputFolder;
-use super::flags::{ArmFlags, SeedFlags, SetFlags, load_checked};
+use super::flags::{ArmFlags, ReportFlags, SeedFlags, SetFlags, load_checked};
 use super::{Failure, terminal};
 
 /// The results of every varied value stay in memory, where a sweep's go to disk.
@@ -36,17 +36,8 @@ pub struct Args {
     #[arg(long, value_name = "KEY=A,B,C")]
     vary: Option<Axis>,
 
-    /// Write the report to this folder [default: reports/<scenario>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
-    /// Write no files
-    #[arg(long)]
-    no_report: bool,
-
-    /// Print JSON instead of tables
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportFlags,
 
     /// Turn the simulator's shortcuts off; the results must be the same
     #[arg(long, hide = true)]
@@ -75,9 +66,7 @@ impl Args {
             .zip(&variants)
             .map(|(s, set)| self.experiment(s, set))
             .try_collect()?;
-        let folder = (!self.no_report)
-            .then(|| OutputFolder::for_scenario(self.out.as_deref(), &scenarios[0].name))
-            .transpose()?;
+        let folder = self.report.folder(&scenarios[0].name)?;
 
         let bar = terminal::progress(experiments.iter().map(Experiment::runs).sum());
         let mut all: Vec<_> =
@@ -89,15 +78,9 @@ impl Args {
             points: axis.values().iter().cloned().zip(all).collect(),
         });
 
-        // Files come first, so that a reader who closes the pipe early still gets them.
-        let written = folder.as_ref().map(|folder| write(folder, &results, varied.as_ref()));
-        let render = if self.json { report::run_json } else { report::run_text };
-        let printed = terminal::print(render(&results, varied.as_ref()));
-        written.transpose()?;
-        if let Some(folder) = folder {
-            terminal::note(format_args!("wrote {}", folder.path().join("report.html").display()));
-        }
-        printed
+        let written = folder.map(|folder| write(&folder, &results, varied.as_ref()));
+        let render = if self.report.json { report::run_json } else { report::run_text };
+        terminal::conclude(render(&results, varied.as_ref()), written)
     }
 
     fn experiment<'a>(
@@ -113,11 +96,17 @@ impl Args {
     }
 }
 
-fn write(folder: &OutputFolder, results: &Results, varied: Option<&Varied>) -> Result<(), Failure> {
+/// Gives the file to open first.
+fn write(
+    folder: &OutputFolder,
+    results: &Results,
+    varied: Option<&Varied>,
+) -> Result<PathBuf, Failure> {
     folder.write("summary.json", report::run_json(results, varied))?;
     folder.write_with("runs.csv", |out| report::runs_csv(results, out))?;
     folder.write_with("nodes.csv", |out| report::nodes_csv(results, out))?;
     let charts = report::charts(results, varied)?;
     folder.write_charts(&charts)?;
-    folder.write("report.html", report::html(results, &charts, varied, None))
+    folder.write("report.html", report::html(results, &charts, varied, None))?;
+    Ok(folder.path().join("report.html"))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flapsim::report::text;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -15,6 +15,16 @@ pub fn print(results: impl AsRef<[u8]>) -> Result<(), Failure> {
     let mut out = io::stdout().lock();
     out.write_all(results.as_ref())?;
     Ok(out.flush()?)
+}
+
+/// Prints results, and names the report that was `written` before them. A report that failed does
+/// not cost the user the results, nor a closed pipe the report.
+pub fn conclude(results: String, written: Option<Result<PathBuf, Failure>>) -> Result<(), Failure> {
+    let printed = print(results);
+    if let Some(path) = written.transpose()? {
+        note(format_args!("wrote {}", path.display()));
+    }
+    printed
 }
 
 /// Writes lines to standard error, with control characters spelt out.

@@ -10,8 +10,7 @@ use flapsim::sim::Span;
 use flapsim::world::Metric;
 use itertools::Itertools;
 
-use super::files::OutputFolder;
-use super::flags::{SeedFlags, SetFlags};
+use super::flags::{ReportFlags, SeedFlags, SetFlags};
 use super::{Failure, terminal};
 
 /// Find the best blacklist settings over one or more scenarios
@@ -39,7 +38,7 @@ pub struct Args {
     limits: Vec<Limit>,
 
     /// Search this strategy's settings [default: the current strategy]
-    #[arg(long, value_name = "NAME", value_parser = |name: &str| serde_json::from_value::<StrategyName>(name.into()))]
+    #[arg(long, value_name = "NAME", value_parser = parse_strategy)]
     strategy: Option<StrategyName>,
 
     /// Search these values of a setting, as in blacklist.resume_time=10m..1h:10m
@@ -60,20 +59,15 @@ pub struct Args {
     #[command(flatten)]
     set: SetFlags,
 
-    /// Write the answer and its chart to this folder [default: reports/<scenario>]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
-    /// Write no files
-    #[arg(long)]
-    no_report: bool,
-
-    /// Print JSON instead of tables
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportFlags,
 
     #[command(flatten)]
     assumptions: AssumptionFlags,
+}
+
+fn parse_strategy(name: &str) -> serde_json::Result<StrategyName> {
+    serde_json::from_value(name.into())
 }
 
 #[derive(clap::Args)]
@@ -147,9 +141,7 @@ impl Args {
             assumptions: self.assumptions.assumptions(),
         };
         let tuning = Tuning::new(&entries, &options).map_err(Failure::input)?;
-        let folder = (!self.no_report)
-            .then(|| OutputFolder::for_scenario(self.out.as_deref(), &first.name))
-            .transpose()?;
+        let folder = self.report.folder(&first.name)?;
 
         let bar = terminal::progress(tuning.expected_runs());
         let answer = tuning.run(&|| bar.inc(1))?;
@@ -157,17 +149,13 @@ impl Args {
 
         let storm_yaml = first.storm_yaml.as_deref();
         let json = report::tune_json(&answer, storm_yaml);
-        let written = folder.as_ref().map(|folder| {
+        let written = folder.map(|folder| {
             folder.write("tune.json", &json)?;
-            folder.write_charts(&[report::pareto_chart(&answer)])
+            folder.write_charts(&[report::pareto_chart(&answer)])?;
+            Ok(folder.path().join("pareto.svg"))
         });
-        let printed =
-            terminal::print(if self.json { json } else { report::tune_text(&answer, storm_yaml) });
-        written.transpose()?;
-        if let Some(folder) = folder {
-            terminal::note(format_args!("wrote {}", folder.path().join("pareto.svg").display()));
-        }
-        printed
+        let results = if self.report.json { json } else { report::tune_text(&answer, storm_yaml) };
+        terminal::conclude(results, written)
     }
 
     fn entries(&self) -> Result<Vec<Entry>, Failure> {

@@ -1,4 +1,4 @@
-//! `run` and `check`, as a user meets them.
+//! The commands, as a user meets them.
 
 mod charts;
 mod check;
