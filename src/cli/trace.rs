@@ -9,9 +9,9 @@ use flapsim::experiment::{RunError, guard};
 use flapsim::report::text::printable;
 use flapsim::report::trace::{Dossier, Filter, Trace, znodes_json, znodes_text};
 use flapsim::scenario::{Arm, Scenario, Setup, StrategyName, did_you_mean};
-use flapsim::scheduler::{JsonReporter, LogReporter};
+use flapsim::scheduler::{JsonReporter, LogReporter, built_in};
 use flapsim::sim::{Event, JobId, NodeId, Span, Time};
-use flapsim::world::Simulation;
+use flapsim::world::{Simulation, StrategyFactory};
 use itertools::Itertools;
 use strum::VariantNames;
 
@@ -89,38 +89,54 @@ impl Args {
     pub fn run(self) -> Result<(), Failure> {
         let scenario = self.set.load(&self.file)?;
         let arm = self.arm_of(&scenario)?;
-        let (setup, simulation) = (&arm.setup, Simulation::new(&arm.setup, self.seed));
         let out = BufWriter::new(Stdout(io::stdout().lock()));
-        // A breach is told last, so that all that led up to it is shown.
+        self.show(&scenario, arm, &built_in, out)
+    }
+
+    /// A breach is told last, so that all that led up to it is shown.
+    fn show(
+        &self,
+        scenario: &Scenario,
+        arm: &Arm,
+        strategy: &StrategyFactory<'_>,
+        mut out: impl Write,
+    ) -> Result<(), Failure> {
+        let setup = &arm.setup;
+        let simulation = Simulation::new(setup, self.seed).strategy(strategy);
+        let heading = format!("{}: arm {}, seed {}", scenario.name, arm.name, self.seed);
+        let heading = if self.json { String::new() } else { printable(&heading) + "\n\n" };
+        let begin =
+            |out: &mut dyn Write| out.write_all(heading.as_bytes()).and_then(|()| out.flush());
         let ran = if let Some(name) = &self.why {
             let node = NodeId(position("node", name, &node_names(setup))?);
             let mut dossier = Dossier::new(setup, node, self.times(setup)?);
-            self.print_heading(&scenario, arm)?;
-            let ran = guard(|| simulation.observer(&mut dossier).run().map(drop));
+            begin(&mut out)?;
+            let ran = finish(simulation.observer(&mut dossier));
             if ran.is_ok() {
-                terminal::print(if self.json { dossier.to_json() } else { dossier.to_text() })?;
+                write!(out, "{}", if self.json { dossier.to_json() } else { dossier.to_text() })?;
             }
-            ran
+            out.flush().map(|()| ran)?
         } else if let Some(at) = self.znodes {
             let at = within_run("--znodes", at, setup)?;
-            self.print_heading(&scenario, arm)?;
+            begin(&mut out)?;
             let znodes = guard(|| simulation.znodes_at(at));
             let write = if self.json { znodes_json } else { znodes_text };
             write(znodes.as_deref().unwrap_or_default(), out)?;
             znodes.map(drop)
         } else if let Some(ReporterName::Log) = self.reporter {
             let mut reporter = LogReporter::new(out);
-            let ran = guard(|| simulation.reporter(&mut reporter).run().map(drop));
+            let ran = finish(simulation.reporter(&mut reporter));
             reporter.finish().map(|_| ran)?
         } else if let Some(ReporterName::Json) = self.reporter {
             let mut reporter = JsonReporter::new(out);
-            let ran = guard(|| simulation.reporter(&mut reporter).run().map(drop));
+            let ran = finish(simulation.reporter(&mut reporter));
             reporter.finish().map(|_| ran)?
         } else {
+            let filter = self.filter(setup)?;
+            begin(&mut out)?;
             let start = if self.json { Trace::json } else { Trace::text };
-            let mut trace = start(setup, self.filter(setup)?, out);
-            self.print_heading(&scenario, arm)?;
-            let ran = guard(|| simulation.observer(&mut trace).run().map(drop));
+            let mut trace = start(setup, filter, out);
+            let ran = finish(simulation.observer(&mut trace));
             if trace.finish()? == 0 {
                 terminal::note("no event to show");
             }
@@ -136,11 +152,6 @@ impl Args {
             Some(name) => Ok(scenario.arm(name)?),
             None => Ok(scenario.arms.iter().find(bans).unwrap_or(&scenario.arms[0])),
         }
-    }
-
-    fn print_heading(&self, scenario: &Scenario, arm: &Arm) -> Result<(), Failure> {
-        let heading = format!("{}: arm {}, seed {}", scenario.name, arm.name, self.seed);
-        if self.json { Ok(()) } else { terminal::print(printable(&heading) + "\n\n") }
     }
 
     fn filter(&self, setup: &Setup) -> Result<Filter, Failure> {
@@ -164,6 +175,11 @@ impl Args {
         }
         Ok(from..=until)
     }
+}
+
+/// Runs to the end, or says which invariant broke.
+fn finish(simulation: Simulation<'_>) -> Result<(), String> {
+    guard(|| simulation.run().map(drop))
 }
 
 fn within_run(flag: &str, time: Span, setup: &Setup) -> Result<Time, Failure> {
@@ -216,5 +232,48 @@ impl Write for Stdout {
 
     fn flush(&mut self) -> io::Result<()> {
         self.0.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::ExitCode;
+
+    use clap::Parser;
+    use flapsim::scheduler::{Round, Strategy};
+
+    use super::*;
+    use crate::cli::{Cli, Command};
+
+    /// No scenario breaks an invariant, so a strategy has to.
+    struct FailsAtADeath;
+
+    impl Strategy for FailsAtADeath {
+        fn round(&mut self, round: &mut Round<'_>) {
+            assert!(round.deaths().is_empty(), "a worker died");
+        }
+
+        fn next_round(&self) -> Option<u64> {
+            None
+        }
+    }
+
+    #[test]
+    fn a_broken_invariant_ends_the_trace_with_its_replay_and_exit_code_3() {
+        let command = "flapsim trace crash.yaml --seed 4 --arm blacklist";
+        let Command::Trace(args) = Cli::parse_from(command.split(' ')).command else { panic!() };
+        let text = "duration: 1h
+cluster: { racks: 1, nodes_per_rack: 3 }
+jobs: [{ name: job, workers: 3 }]
+faults: [{ at: 1m, nodes: [node-2], crash: node }]";
+        let scenario = Scenario::from_text("crash", text).unwrap();
+        let arm = scenario.arm("blacklist").unwrap();
+        let strategy = |_: &Setup| Box::new(FailsAtADeath) as Box<dyn Strategy>;
+
+        let mut out = Vec::new();
+        let failure = args.show(&scenario, arm, &strategy, &mut out).unwrap_err();
+        assert!(String::from_utf8(out).unwrap().contains("has failed: its znode is gone"));
+        assert!(matches!(&failure, Failure::Breach(error) if error.replay == command));
+        assert_eq!(failure.report(), ExitCode::from(3));
     }
 }
