@@ -25,7 +25,7 @@ pub use run::{
 pub use sweep::{sweep_charts, sweep_csv, sweep_json, sweep_text};
 pub use tune::{pareto_chart, tune_json, tune_text};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::world::MODEL_VERSION;
 
@@ -33,13 +33,11 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Rises only if a key changes its meaning or goes.
 const JSON_FORMAT: u32 = 1;
 
-/// The entries of a map, after the versions that every document starts with.
+/// A map, after the versions that every document starts with.
 fn json_document(body: Value) -> String {
-    let head = json!({ "format": JSON_FORMAT, "version": VERSION, "model_version": MODEL_VERSION });
-    format!("{:#}\n", Value::from_iter(entries([head, body])))
-}
-
-/// The entries of those values that are maps, in order.
-fn entries(maps: impl IntoIterator<Item = Value>) -> impl Iterator<Item = (String, Value)> {
-    maps.into_iter().flat_map(|map| if let Value::Object(map) = map { map } else { Map::new() })
+    let mut document =
+        json!({ "format": JSON_FORMAT, "version": VERSION, "model_version": MODEL_VERSION });
+    let Value::Object(entries) = body else { unreachable!("a document is a map") };
+    entries.into_iter().for_each(|(key, value)| document[key] = value);
+    format!("{document:#}\n")
 }

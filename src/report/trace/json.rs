@@ -1,31 +1,52 @@
 //! An event as a line of JSON.
 
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::subjects::{Subjects, place_on_node};
-use crate::report::entries;
 use crate::scenario::Setup;
 use crate::sim::{Event, JobId, NodeId, Observation, Slot};
 
-/// A field that does not apply is left out.
-pub(super) fn line(Observation { at, event }: &Observation, setup: &Setup) -> Value {
-    let Subjects { node, supervisor, slot, from, jobs, worker, fault } = Subjects::of(event, setup);
-    let node_name = |node: NodeId| setup.cluster.node(node).name.as_str();
-    let job_name = |job: &JobId| setup.jobs[job.index()].name.as_str();
-    let common = json!({
-        "t": at.seconds(),
-        "kind": event.kind(),
-        "node": node.map(node_name),
-        "supervisor": supervisor.filter(|&it| place_on_node(it, setup).is_some()).map(|it| it.0),
-        "port": slot.map(Slot::port_number),
-        "job": jobs.first().filter(|_| jobs.len() == 1).map(job_name),
-        "jobs": (jobs.len() > 1).then(|| Value::from_iter(jobs.iter().map(job_name))),
-        "worker": worker.map(|worker| worker.id),
-        "attempt": worker.map(|worker| worker.count),
-        "from": from.map(node_name),
-        "fault": fault,
-    });
-    entries([common, own_fields(event)]).filter(|(_, value)| !value.is_null()).collect()
+/// Serialises as a map without the fields that do not apply. A trace has millions, so no `Value`
+/// is built for the fields that all events share.
+pub(super) struct Line<'a>(pub &'a Observation, pub &'a Setup);
+
+impl Serialize for Line<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(Observation { at, event }, setup) = *self;
+        let Subjects { node, supervisor, slot, from, jobs, worker, fault } =
+            Subjects::of(event, setup);
+        let node_name = |node: NodeId| setup.cluster.node(node).name.as_str();
+        let job_name = |job: &JobId| setup.jobs[job.index()].name.as_str();
+        let supervisor = supervisor.filter(|&it| place_on_node(it, setup).is_some());
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("t", &at.seconds())?;
+        map.serialize_entry("kind", event.kind())?;
+        optional(&mut map, "node", node.map(node_name))?;
+        optional(&mut map, "supervisor", supervisor.map(|it| it.0))?;
+        optional(&mut map, "port", slot.map(Slot::port_number))?;
+        match jobs {
+            [] => {}
+            [job] => map.serialize_entry("job", job_name(job))?,
+            _ => map.serialize_entry("jobs", &Vec::from_iter(jobs.iter().map(job_name)))?,
+        }
+        optional(&mut map, "worker", worker.map(|worker| worker.id))?;
+        optional(&mut map, "attempt", worker.map(|worker| worker.count))?;
+        optional(&mut map, "from", from.map(node_name))?;
+        optional(&mut map, "fault", fault)?;
+        for (key, value) in own_fields(event).as_object().into_iter().flatten() {
+            optional(&mut map, key, Some(value).filter(|value| !value.is_null()))?;
+        }
+        map.end()
+    }
+}
+
+fn optional<M: SerializeMap>(
+    map: &mut M,
+    key: &str,
+    value: Option<impl Serialize>,
+) -> Result<(), M::Error> {
+    value.map_or(Ok(()), |value| map.serialize_entry(key, &value))
 }
 
 fn own_fields(event: &Event) -> Value {

@@ -70,7 +70,8 @@ impl<'a, W: Write> Trace<'a, W> {
 
     fn write(&mut self, observation: &Observation) -> io::Result<()> {
         if self.as_json {
-            return writeln!(self.out, "{}", json::line(observation, self.setup));
+            serde_json::to_writer(&mut self.out, &json::Line(observation, self.setup))?;
+            return self.out.write_all(b"\n");
         }
         let Observation { at, event } = observation;
         let sentence = printable(&words::event(event, self.setup));

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Dossier;
 use super::dossier::{Ban, Ending, Evidence};
-use super::json::line;
+use super::json::Line;
 use super::words::{self, clock};
 use crate::report::text::{self, count, duration};
 use crate::sim::{Event, Slot};
@@ -36,7 +36,7 @@ impl Dossier<'_> {
     /// The explanation as one line of JSON.
     pub fn to_json(&self) -> String {
         let strikes = |evidence: &Evidence| {
-            Value::from_iter(evidence.strikes.iter().map(|it| line(&it.seen, self.setup)))
+            Value::from_iter(evidence.strikes.iter().map(|it| json!(Line(&it.seen, self.setup))))
         };
         let ban = |ban: &Ban| {
             let supervisor = ban.subject.supervisor;
