@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use flapsim::experiment::sweep::{self, Finished, Journal, Request, Shard, Sweep};
-use flapsim::experiment::{Axis, parse_metric};
+use flapsim::experiment::{Axis, Grid, parse_metric};
 use flapsim::report::{self, text};
+use flapsim::scenario::Override;
 use flapsim::world::Metric;
 
 use super::files::OutputFolder;
@@ -76,6 +77,7 @@ impl Args {
             ));
         }
         let grid = self.vary.try_into().map_err(Failure::Input)?;
+        check_keys(&grid, &self.set.overrides)?;
         let sweep = Sweep::new(Request {
             file: self.file.clone(),
             overrides: self.set.overrides,
@@ -118,6 +120,22 @@ impl Args {
             )
         })
     }
+}
+
+fn check_keys(grid: &Grid, overrides: &[Override]) -> Result<(), Failure> {
+    for key in grid.axes().iter().map(Axis::key) {
+        if key.eq_ignore_ascii_case("seeds") {
+            return Err(Failure::input(
+                "`seeds` cannot be varied, as all points run on the same seeds; use --seeds",
+            ));
+        }
+        if overrides.iter().any(|setting| setting.key().eq_ignore_ascii_case(key)) {
+            return Err(Failure::input(format_args!(
+                "`{key}` is in both --vary and --set; keep one of them"
+            )));
+        }
+    }
+    Ok(())
 }
 
 impl OutputFlags {

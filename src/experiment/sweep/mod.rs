@@ -19,8 +19,8 @@ use flate2::Crc;
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::{Axis, Experiment, Grid, Replay, RunError, Seeds};
-use crate::scenario::{Mistake, Override, Scenario, ScenarioError, Source};
+use super::{Experiment, Grid, Replay, RunError, Seeds};
+use crate::scenario::{Override, Scenario, ScenarioError, Source};
 use crate::world::MODEL_VERSION;
 
 /// Points are run side by side until each thread has about this many runs in hand.
@@ -63,33 +63,17 @@ pub struct Request {
     pub file: PathBuf,
     /// What is set at every point.
     pub overrides: Vec<Override>,
-    /// What is varied: neither `seeds` nor a key of `overrides`.
+    /// What is varied. It is set after `overrides`, and so wins over them.
     pub grid: Grid,
     /// The arms to run; none for all.
     pub arms: Vec<String>,
     /// The first seed of each point.
     pub first_seed: u64,
-    /// How many seeds; by default the scenario's.
+    /// How many seeds at every point; by default each point's own `seeds`.
     pub seeds: Option<u32>,
 }
 
 impl Request {
-    fn check_keys(&self) -> Result<(), ScenarioError> {
-        let refuse = |why: String| Err(Mistake::new("--vary", None, why).into());
-        for key in self.grid.axes().iter().map(Axis::key) {
-            if key.eq_ignore_ascii_case("seeds") {
-                return refuse(
-                    "`seeds` cannot be varied, as all points run on the same seeds; use --seeds"
-                        .into(),
-                );
-            }
-            if self.overrides.iter().any(|setting| setting.key().eq_ignore_ascii_case(key)) {
-                return refuse(format!("`{key}` is in both --vary and --set; keep one of them"));
-            }
-        }
-        Ok(())
-    }
-
     fn overrides_at(&self, point: usize) -> Vec<Override> {
         self.overrides.iter().cloned().chain(self.grid.settings(point)).collect()
     }
@@ -111,7 +95,6 @@ pub struct Sweep {
 impl Sweep {
     /// Reads the scenario, and checks it at every point.
     pub fn new(request: Request) -> Result<Self, ScenarioError> {
-        request.check_keys()?;
         let source = Source::read(&request.file)?;
         let check = |point| -> Result<_, ScenarioError> {
             let scenario = source.load(&request.overrides_at(point))?;

@@ -5,6 +5,7 @@ use proptest::test_runner::TestRunner;
 use tempfile::TempDir;
 
 use super::*;
+use crate::experiment::Axis;
 
 /// Five points of one short run, so that a test can repeat it often.
 fn sweep(folder: &Path) -> Sweep {
@@ -69,6 +70,19 @@ fn any_number_of_shards_merges_into_the_unsharded_journal() {
         let merged = Shards::find(&[shared.path().into()]).unwrap().merge(out.path()).unwrap();
         assert!(fs::read(merged.path()).unwrap() == whole, "{of} shards");
     }
+}
+
+#[test]
+fn a_program_may_vary_the_seeds_and_what_it_also_sets() {
+    let folder = TempDir::new().unwrap();
+    let grid = vec!["seeds=2,3".parse::<Axis>().unwrap()].try_into().unwrap();
+    let overrides = vec!["seeds=9".parse().unwrap()];
+    let request = Request { grid, overrides, seeds: None, ..sweep(folder.path()).request };
+    let sweep = Sweep::new(request).unwrap();
+    let mut journal = Journal::open(folder.path(), sweep.plan(), Shard::WHOLE).unwrap();
+    sweep.run(&mut journal, &|| ()).unwrap();
+    let records = journal.finished().unwrap().records();
+    assert_eq!(records.map(|record| record.unwrap().arms[0].runs).collect_vec(), [2, 3]);
 }
 
 #[test]

@@ -109,7 +109,10 @@ pub fn sweep_text(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<String>
 /// `bad-switch: means of 100 seeds`.
 fn subject(sweep: Finished<'_>) -> String {
     let plan = sweep.plan;
-    let seeds = text::count(plan.seeds.count as usize, "seed");
+    let seeds = match plan.grid.axes().iter().any(|axis| axis.key() == "seeds") {
+        true => "each point's seeds".to_owned(),
+        false => text::count(plan.seeds.count as usize, "seed"),
+    };
     format!("{}: means of {seeds}{}", plan.scenario, text::overrides(&plan.overrides))
 }
 
