@@ -213,7 +213,8 @@ impl Args {
             }
             _ => {}
         }
-        Ok((experiment, check))
+        let draws_charts = !self.report.no_report;
+        Ok((if draws_charts { experiment.keep_observations() } else { experiment }, check))
     }
 
     fn report_folder(&self, scenario: &Scenario) -> Result<Option<OutputFolder>, Failure> {

@@ -61,12 +61,16 @@ impl Args {
             .map(|set| load_checked(&source, set, unknown_observed))
             .try_collect()?;
         terminal::warn_about(&self.file, scenarios.iter().flat_map(|scenario| &scenario.warnings));
-        let experiments: Vec<_> = scenarios
+        let mut experiments: Vec<_> = scenarios
             .iter()
             .zip(&variants)
             .map(|(s, set)| self.experiment(s, set))
             .try_collect()?;
         let folder = self.report.folder(&scenarios[0].name)?;
+        if folder.is_some() {
+            // Only the scenario as it is written gets a timeline.
+            experiments[0] = experiments[0].clone().keep_observations();
+        }
 
         let bar = terminal::progress(experiments.iter().map(Experiment::runs).sum());
         let mut all: Vec<_> =

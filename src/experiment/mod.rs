@@ -6,6 +6,7 @@ pub(crate) mod fixture;
 mod grid;
 mod guard;
 mod interval;
+mod log;
 mod names;
 mod replay;
 mod results;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Difference, Replay, Sample, Seeds};
+use super::{Difference, Replay, RunError, Sample, Seeds, guard};
 use crate::scenario::{Arm, Protocol, Scenario, Setup, StrategyName};
 use crate::scheduler::Strategy;
-use crate::sim::NodeId;
+use crate::sim::{NodeId, Observation, Observer};
 use crate::world::{Metric, NodeOutcome, Outcome, Simulation};
 
 /// The runs of every arm of an experiment.
@@ -59,6 +59,21 @@ impl Results {
     pub fn typical_seed(&self) -> u64 {
         self.seeds.nth(most_typical(self.arms.iter().map(ArmResults::headline_sample)))
     }
+
+    /// Shows `observer` one run: from its log if that was kept, or else by making it again.
+    pub(crate) fn watch(
+        &self,
+        arm: &ArmResults,
+        seed: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), RunError> {
+        if let Some(log) = arm.logs.get(&seed) {
+            log.iter().for_each(|observation| observer.observe(observation));
+            return Ok(());
+        }
+        guard(|| arm.simulation(seed).observer(observer).run().map(drop))
+            .map_err(|what| RunError { what, replay: self.replay.command(&arm.name, seed) })
+    }
 }
 
 /// One experiment, repeated for several values of one setting.
@@ -93,6 +108,8 @@ pub struct ArmResults {
     samples: Vec<Sample>,
     faults: BTreeMap<usize, FaultResults>,
     nodes: BTreeMap<NodeId, NodeResults>,
+    /// By seed, the observations of the runs for which they were kept.
+    pub(super) logs: BTreeMap<u64, Box<[Observation]>>,
 }
 
 impl ArmResults {
@@ -105,6 +122,7 @@ impl ArmResults {
             samples: vec![Sample::default(); Metric::ALL.len()],
             faults: BTreeMap::new(),
             nodes: BTreeMap::new(),
+            logs: BTreeMap::new(),
         }
     }
 

@@ -8,16 +8,25 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::log::Log;
 use super::results::CustomStrategy;
 use super::{ArmResults, Replay, Results, RunError, Seeds, guard};
 use crate::scenario::{Arm, Scenario, ScenarioError, Setup};
 use crate::scheduler::Strategy;
+use crate::sim::Observation;
 use crate::world::{FaultOutcome, NodeOutcome, Outcome};
 
 /// Roughly how much memory the outcomes of one batch may take before they are summed up.
 const BATCH_BYTES: usize = 32 << 20;
 /// For each thread: enough that it seldom waits for the others at the end of a batch.
 const BATCH_RUNS: usize = 512;
+/// The memory that the logs of all runs share.
+const LOG_BYTES: usize = 64 << 20;
+/// With more, making one seed's runs again adds too little to be worth that memory.
+const MOST_LOGGED_SEEDS: u32 = 10;
+
+/// What a run measured, and its observations if they were kept.
+type Run = (Outcome, Option<Box<[Observation]>>);
 
 /// Some arms of a scenario, to be run on the same seeds.
 #[derive(Clone)]
@@ -30,6 +39,7 @@ pub struct Experiment<'a> {
     shortcuts: bool,
     /// Whether each fault's and each node's results are kept, beside the metrics.
     details: bool,
+    logs: bool,
 }
 
 impl<'a> Experiment<'a> {
@@ -43,6 +53,7 @@ impl<'a> Experiment<'a> {
             custom: BTreeMap::new(),
             shortcuts: true,
             details: true,
+            logs: false,
         }
     }
 
@@ -81,6 +92,12 @@ impl<'a> Experiment<'a> {
         Self { shortcuts: false, ..self }
     }
 
+    /// Keeps the observations of up to 10 seeds, in at most 64 MB, so that
+    /// [`charts`](crate::report::charts) need not run the typical seed again.
+    pub fn keep_observations(self) -> Self {
+        Self { logs: true, ..self }
+    }
+
     /// Keeps nothing of single faults and nodes. A fault's results take room for every seed.
     pub(super) fn metrics_only(self) -> Self {
         Self { details: false, ..self }
@@ -102,9 +119,10 @@ impl<'a> Experiment<'a> {
         let runs = self.seeds.all().cartesian_product(0..self.arms.len());
         for batch in &runs.chunks(self.batch_size()) {
             let batch: Vec<_> = batch.collect();
-            let outcomes = self.run_batch(&batch, &results.arms, progress)?;
-            for (&(_, arm), outcome) in batch.iter().zip(&outcomes) {
-                results.arms[arm].record(outcome);
+            let runs = self.run_batch(&batch, &results.arms, progress)?;
+            for ((seed, arm), (outcome, log)) in batch.into_iter().zip(runs) {
+                results.arms[arm].record(&outcome);
+                results.arms[arm].logs.extend(log.map(|log| (seed, log)));
             }
         }
         Ok(results)
@@ -138,7 +156,7 @@ impl<'a> Experiment<'a> {
         batch: &[(u64, usize)],
         arms: &[ArmResults],
         progress: &(dyn Fn() + Sync),
-    ) -> Result<Vec<Outcome>, RunError> {
+    ) -> Result<Vec<Run>, RunError> {
         let first_breach = AtomicUsize::new(usize::MAX);
         let run = |(index, &(seed, arm)): (usize, &(u64, usize))| {
             (index < first_breach.load(Ordering::Relaxed)).then(|| {
@@ -151,17 +169,23 @@ impl<'a> Experiment<'a> {
         outcomes.into_iter().flatten().collect()
     }
 
-    fn run_one(&self, arm: &ArmResults, seed: u64) -> Result<Outcome, RunError> {
-        let simulation = arm.simulation(seed);
-        let simulation = if self.shortcuts { simulation } else { simulation.step_by_step() };
-        let outcome = guard(|| simulation.run()).map_err(|what| RunError {
+    fn run_one(&self, arm: &ArmResults, seed: u64) -> Result<Run, RunError> {
+        let is_logged = self.logs && self.seeds.count <= MOST_LOGGED_SEEDS;
+        let mut log = is_logged.then(|| Log::new(LOG_BYTES / self.runs() as usize));
+        let mut simulation = arm.simulation(seed);
+        if !self.shortcuts {
+            simulation = simulation.step_by_step();
+        }
+        if let Some(log) = &mut log {
+            simulation = simulation.observer(log);
+        }
+        let mut outcome = guard(|| simulation.run()).map_err(|what| RunError {
             what,
             replay: self.replay.with_custom_arms(self.custom.keys()).command(&arm.name, seed),
         })?;
-        Ok(if self.details {
-            outcome
-        } else {
-            Outcome { faults: vec![], nodes: vec![], ..outcome }
-        })
+        if !self.details {
+            (outcome.faults, outcome.nodes) = Default::default();
+        }
+        Ok((outcome, log.and_then(Log::finish)))
     }
 }

@@ -10,7 +10,8 @@ use super::text;
 use crate::experiment::{Results, RunError, Varied};
 
 /// Every chart that applies: `convergence` and `cost` need jobs, and `vary` a varied setting. For
-/// `timeline` it runs the typical seed of each arm again.
+/// `timeline` it runs the typical seed of each arm again, unless its observations
+/// [were kept](crate::experiment::Experiment::keep_observations).
 pub fn charts(results: &Results, varied: Option<&Varied>) -> Result<Vec<Chart>, RunError> {
     let charts = [
         convergence::plot(results).map(|plot| Chart::new("convergence", plot)),

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use super::history::{History, Kind, Lanes, Row, Spell};
 use super::origin;
-use crate::experiment::{ArmResults, Results, RunError, guard};
+use crate::experiment::{ArmResults, Results, RunError};
 use crate::report::chart::{
     Align, Area, Axis, Canvas, Caption, Figure, Font, Ink, MARGIN, Ruler, Swatch,
 };
@@ -62,8 +62,7 @@ impl Timeline {
             (results.typical_seed(), &results.arms[..results.arms.len().min(MAX_ARMS)]);
         let record = |arm: &ArmResults| {
             let mut history = History::new(&arm.setup);
-            let ran = guard(|| arm.simulation(seed).observer(&mut history).run());
-            ran.map_err(|what| RunError { what, replay: results.replay.command(&arm.name, seed) })?;
+            results.watch(arm, seed, &mut history)?;
             Ok(history.rows)
         };
         let histories: Vec<_> = arms.par_iter().map(record).collect::<Result<_, RunError>>()?;
