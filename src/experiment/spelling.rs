@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::scenario::{Blacklist, Share};
+use crate::scenario::{Blacklist, Share, StrategyName};
 use crate::sim::Span;
 
 /// Any block of settings.
@@ -28,6 +28,16 @@ pub fn blacklist_block(blacklist: &Blacklist) -> Value {
 pub fn blacklist_value(blacklist: &Blacklist, key: &str) -> Option<String> {
     let root = json!({ "blacklist": blacklist_block(blacklist) });
     key.split('.').try_fold(&root, |block, part| block.get(part)).map(typed)
+}
+
+/// Whether a key such as `blacklist.damping.reuse` can make a difference under a strategy.
+pub fn applies_to(strategy: StrategyName, key: &str) -> bool {
+    match key.split('.').nth(1).unwrap_or_default().to_lowercase().as_str() {
+        "strategy" => true,
+        "tolerance_time" | "tolerance_count" | "resume_time" => strategy.is_storm(),
+        name => serde_json::from_value(name.into())
+            .map_or(strategy != StrategyName::None, |owner: StrategyName| owner == strategy),
+    }
 }
 
 /// A value as it is typed: text has no quotes.

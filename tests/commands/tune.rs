@@ -68,6 +68,18 @@ fn with_nothing_to_gain_or_no_way_to_meet_the_limits_it_says_so() {
 }
 
 #[test]
+fn the_verdict_says_when_its_means_are_capped() {
+    let project = Project::new("");
+    let summary = |metric: &str| {
+        let flags = format!("{LAX} --as-written --no-report --json --minimize {metric}");
+        project.flapsim(&format!("{TUNE} {flags}")).exits(0).json()["summary"].to_string()
+    };
+    // Twenty-five strikes within five minutes never come, so no first ban does.
+    assert!(summary("first_ban").contains("unfinished runs count at their horizon"));
+    assert!(!summary("downtime").contains("horizon"));
+}
+
+#[test]
 fn a_search_that_cannot_be_meant_is_refused() {
     let project = Project::new("");
     for (flags, why) in [
@@ -80,6 +92,8 @@ fn a_search_that_cannot_be_meant_is_refused() {
         ("--strategy none", "nothing to search"),
         ("--vary timing.task_timeout=9s", "not a blacklist setting"),
         ("--vary blacklist.resume_time=5m,10", "has no unit"),
+        ("--vary blacklist.damping.reuse=100,200", "no effect under strategy `storm`"),
+        ("--strategy damping --vary blacklist.resume_time=5m,1h", "under strategy `damping`"),
         ("--arm nonesuch", "no arm is named"),
     ] {
         project.flapsim(&format!("tune flaps.yaml {flags}")).exits(2).says(why);

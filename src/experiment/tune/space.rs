@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::TuneError;
-use crate::experiment::spelling::{blacklist_block, blacklist_value};
+use crate::experiment::spelling::{applies_to, blacklist_block, blacklist_value, typed};
 use crate::experiment::{Axis, Grid};
 use crate::scenario::{Blacklist, Override, ScenarioError, Setup, Source, StrategyName, Timing};
 use crate::sim::Span;
@@ -197,6 +197,16 @@ fn grid(start: &Blacklist, given: &[Axis], round: Span) -> Result<Grid, TuneErro
         return Err(TuneError::Refused(format!(
             "`{}` is not a blacklist setting; write a key such as blacklist.resume_time, or use `flapsim sweep`",
             axis.key()
+        )));
+    }
+    let varies_strategy =
+        given.iter().any(|it| it.key().eq_ignore_ascii_case("blacklist.strategy"));
+    let is_idle = |axis: &&Axis| !varies_strategy && !applies_to(start.strategy, axis.key());
+    if let Some(axis) = given.iter().find(is_idle) {
+        return Err(TuneError::Refused(format!(
+            "`{}` has no effect under strategy `{}`; choose its strategy with --strategy, or leave it out",
+            axis.key(),
+            typed(&json!(start.strategy))
         )));
     }
     let usual = usual_axes(start.strategy).iter().map(|(key, values)| {

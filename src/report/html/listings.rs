@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::experiment::spelling::{blacklist_block, block, typed};
+use crate::experiment::spelling::{applies_to, blacklist_block, block, typed};
 use crate::experiment::{NodeResults, Results};
 use crate::report::Table;
 use crate::report::text::{NO_VALUE, count, duration, number, percent};
 use crate::report::trace::words;
-use crate::scenario::{Fault, Job, Protocol, Setup, StrategyName};
+use crate::scenario::{Fault, Job, Protocol, Setup};
 
 const MAX_NODE_ROWS: usize = 100;
 /// Of jobs, and of faults.
@@ -107,12 +107,7 @@ fn settings_of(setup: &Setup) -> Vec<(String, String)> {
     all.extend(flatten("timing", &block(&setup.timing)));
     all.extend(flatten("zookeeper", &block(&setup.zookeeper)));
     all.extend(flatten("network", &json!(setup.network)));
-    let strategy = setup.blacklist.strategy;
-    let is_used = |(key, _): &(String, String)| match &key["blacklist.".len()..] {
-        "strategy" => true,
-        "tolerance_time" | "tolerance_count" | "resume_time" => strategy.is_storm(),
-        _ => strategy != StrategyName::None,
-    };
+    let is_used = |(key, _): &(String, String)| applies_to(setup.blacklist.strategy, key);
     all.extend(
         flatten("blacklist", &blacklist_block(&setup.blacklist)).into_iter().filter(is_used),
     );

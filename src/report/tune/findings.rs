@@ -12,7 +12,9 @@ fn shift(metric: Metric, change: &Difference) -> String {
     let [before, after] = [change.before, change.after].map(|mean| text::value(metric, mean));
     let share = change.relative().map(|share| text::signed(change.mean, text::percent(share)));
     let interval = change.ci95.map(|interval| text::change_interval(metric, interval));
-    format!("from {before} to {after} ({})", share.into_iter().chain(interval).join("; "))
+    let capped = change.capped.then(|| "unfinished runs count at their horizon".to_owned());
+    let remarks = [share, interval, capped].into_iter().flatten().join("; ");
+    format!("from {before} to {after} ({remarks})")
 }
 
 pub(super) fn headline(answer: &Answer) -> String {
