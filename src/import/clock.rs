@@ -114,8 +114,14 @@ pub(super) struct Stamp {
     pub offset: Option<Span>,
 }
 
-/// The spellings of a date and time, with the latest to match first.
-pub(super) struct Calendar(Vec<String>);
+pub(super) struct Calendar {
+    /// The spellings of a date and time, with the latest to match first.
+    formats: Vec<String>,
+    /// The spellings of a date that depend on the order of day and month.
+    ordered: [&'static str; 3],
+    /// Whether a date has been read in one of these.
+    pub order_counted: bool,
+}
 
 impl Calendar {
     pub fn new(order: DateOrder) -> Self {
@@ -144,7 +150,8 @@ impl Calendar {
         let times = [" %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p", " %H%M%S", ""];
         let all =
             iproduct!(certain.into_iter().chain(ordered), times, ["", " %:z", " %z", " %:::z"]);
-        Self(all.map(|(date, time, zone)| [date, time, zone].concat()).collect())
+        let formats = all.map(|(date, time, zone)| [date, time, zone].concat()).collect();
+        Self { formats, ordered, order_counted: false }
     }
 
     pub fn read(&mut self, text: &str) -> Option<Stamp> {
@@ -162,14 +169,15 @@ impl Calendar {
         if let Some(rest) = ["Z", "UTC", "GMT"].iter().find_map(|zone| text.strip_suffix(zone)) {
             text = format!("{rest}+00:00");
         }
-        let (index, stamp) = self.0.iter().enumerate().find_map(|(index, format)| {
+        let (index, stamp) = self.formats.iter().enumerate().find_map(|(index, format)| {
             let parts = strtime::parse(format, &text).ok()?;
             // `%Y` would take a year of two digits as it stands.
             let time = parts.to_datetime().ok().filter(|time| time.year() >= 1900)?;
             let offset = parts.offset().map(|offset| Span::from_secs(offset.seconds().into()));
             Some((index, Stamp { time: LogTime::of(time), offset }))
         })?;
-        self.0[..=index].rotate_right(1);
+        self.formats[..=index].rotate_right(1);
+        self.order_counted |= self.ordered.iter().any(|date| self.formats[0].starts_with(date));
         Some(stamp)
     }
 }

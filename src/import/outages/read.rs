@@ -63,7 +63,7 @@ pub(super) fn read(
         };
         read_rows(&table, &columns, reader)
     };
-    let (rows, basis) = match options.date_order {
+    let Reading { rows, basis, .. } = match options.date_order {
         Some(order) => attempt(order)?,
         None => in_the_order_that_fits(attempt, |row, message| {
             table.mistake(&table.rows[row], start, message)
@@ -72,8 +72,12 @@ pub(super) fn read(
     Ok((if columns.event.is_some() { pair(rows) } else { rows }, basis, columns.loss_key))
 }
 
-/// Each row's outage, and what their times count from.
-type Reading = (Vec<Outage>, Basis);
+struct Reading {
+    rows: Vec<Outage>,
+    basis: Basis,
+    /// Whether the order of day and month had any part in it.
+    order_counted: bool,
+}
 
 /// Reads dates with the day or the month first, whichever fits every row. `blame` makes a mistake
 /// in the row at a position.
@@ -82,17 +86,19 @@ fn in_the_order_that_fits(
     blame: impl Fn(usize, &str) -> Mistake,
 ) -> Result<Reading, ScenarioError> {
     let day_first = attempt(DateOrder::DayFirst);
-    if matches!(day_first, Ok((_, Basis::Offset | Basis::TimeOfDay))) {
+    if day_first.as_ref().is_ok_and(|reading| !reading.order_counted) {
         return day_first;
     }
     match (day_first, attempt(DateOrder::MonthFirst)) {
-        (Ok(day_first), Ok(month_first)) => match first_difference(&day_first.0, &month_first.0) {
-            Some(row) => {
-                let message = "dates here can be read with the day or the month first; say which with --date-order dmy or --date-order mdy";
-                Err(blame(row, message).into())
+        (Ok(day_first), Ok(month_first)) => {
+            match first_difference(&day_first.rows, &month_first.rows) {
+                Some(row) => {
+                    let message = "dates here can be read with the day or the month first; say which with --date-order dmy or --date-order mdy";
+                    Err(blame(row, message).into())
+                }
+                None => Ok(day_first),
             }
-            None => Ok(day_first),
-        },
+        }
         (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
         (Err(first), Err(second)) => {
             Err(std::cmp::min_by_key(first, second, |error| error.mistakes().len()))
@@ -127,7 +133,9 @@ fn read_rows(
             break;
         }
     }
-    ScenarioError::check(mistakes).map(|()| (outages, basis.unwrap_or(Basis::Offset)))
+    ScenarioError::check(mistakes)?;
+    let order_counted = reader.calendar.order_counted;
+    Ok(Reading { rows: outages, basis: basis.unwrap_or(Basis::Offset), order_counted })
 }
 
 fn read_row(
