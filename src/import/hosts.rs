@@ -6,7 +6,8 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::Site;
-use super::draft::{Draft, some_of};
+use super::draft::Draft;
+use super::spelling::some_of;
 use super::table::{Names, Row, Table};
 use crate::scenario::{Cluster, ScenarioError, limits, quoted};
 
@@ -52,8 +53,8 @@ pub struct Host {
 }
 
 impl Host {
-    /// Reads a CSV with the column `host`, and optionally `rack` and `slots`. If it has other
-    /// columns, a warning names them.
+    /// Reads a CSV with the column `host`, and optionally `rack` and `slots`. A warning names any
+    /// other columns, and rows that were taken for comments.
     pub fn read_list(path: impl AsRef<Path>) -> Result<(Vec<Self>, Option<String>), ScenarioError> {
         let table = Table::read(path.as_ref(), &[NODE], "host,rack,slots")?;
         let [name, rack, slots] = [NODE, RACK, SLOTS].map(|names| table.column(names));

@@ -6,6 +6,7 @@ mod hosts;
 mod nimbus_log;
 mod outages;
 mod settings;
+mod spelling;
 mod table;
 
 pub use clock::{DateOrder, LogTime, TimeUnit};

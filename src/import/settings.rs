@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
-use super::draft::{Draft, file_name, scalar};
+use super::draft::Draft;
 use super::hosts::Roster;
+use super::spelling::{file_name, scalar};
 use super::{Imported, Site};
 use crate::scenario::{ScenarioError, StormYaml};
 use crate::sim::Span;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::TimeUnit;
-use super::draft::file_name;
+use super::spelling::{file_name, some_of};
 use crate::scenario::{Lines, Mistake, limits, quoted, read_text};
 
 /// How far down a CSV's header may stand.
@@ -16,6 +16,8 @@ pub(super) struct Table {
     label: String,
     headers: Vec<String>,
     pub rows: Vec<Row>,
+    /// The lines that have several cells but start with `#`, as a ticket's number may.
+    commented: Vec<usize>,
     is_json: bool,
     /// Whether semicolons part the cells, as they do where a point marks thousands.
     pub has_semicolons: bool,
@@ -147,16 +149,23 @@ impl Table {
             ["total", "totals", "grand total", "sum"]
                 .contains(&cell.trim_end_matches(':').to_lowercase().as_str())
         };
+        let mut commented = Vec::new();
         let is_data = |row: &Row| {
-            row.cells != headers
-                && !row.cells[0].starts_with(['#', '`'])
-                && !is_footer(&row.cells[0])
+            let (first, rest) = (&row.cells[0], &row.cells[1..]);
+            if row.cells == headers {
+                return false;
+            }
+            if first.starts_with('#') && rest.iter().filter(|cell| !cell.is_empty()).count() > 1 {
+                commented.push(row.number);
+            }
+            !first.starts_with(['#', '`']) && !is_footer(first)
         };
         let rows = rows.filter(is_data).take(limits::ROWS + 1).collect();
         Some(Self {
             label: label.to_owned(),
             headers,
             rows,
+            commented,
             is_json: false,
             has_semicolons: separator == b';',
         })
@@ -169,6 +178,7 @@ impl Table {
             label: label.to_owned(),
             headers: Vec::new(),
             rows: Vec::new(),
+            commented: Vec::new(),
             is_json: true,
             has_semicolons: false,
         };
@@ -215,13 +225,19 @@ impl Table {
         others.map(|(index, header)| (column(index), header.as_str())).collect()
     }
 
-    /// A warning that names all columns but these, if there are any. `known` lists the usual names.
+    /// A warning that names all columns but these and the rows taken for comments, if there are any.
+    /// `known` lists the usual names.
     pub fn ignoring(&self, used: &[Option<Column>], known: &str) -> Option<String> {
         let names = self.others(used).into_iter().map(|(_, header)| quoted(header)).join(", ");
         let file = file_name(Path::new(&self.label));
-        (!names.is_empty()).then(|| {
+        let columns = (!names.is_empty()).then(|| {
             format!("columns of {file} that are ignored: {names}; those that count are {known}")
-        })
+        });
+        let rows = (!self.commented.is_empty()).then(|| {
+            let lines = some_of(&self.commented);
+            format!("lines of {file} that start with `#` are left out: {lines}; remove the `#` from any that is no comment")
+        });
+        columns.into_iter().chain(rows).reduce(|columns, rows| format!("{columns}. Also, {rows}"))
     }
 
     /// Whether a column has values, and all of them have a percent sign.

@@ -48,11 +48,21 @@ fn log_of(observations: &[Observation]) -> String {
 #[test]
 fn the_fitted_range_holds_the_true_loss_at_every_size() {
     let folder = Folder::new();
-    for (nodes, lossy, loss) in [(20, 5, 45), (200, 100, 62), (1000, 250, 42), (4000, 20, 53)] {
+    const NEVER: u32 = 1_000_000;
+    for (nodes, lossy, loss, strikes) in [
+        (20, 5, 45, 3),
+        (200, 100, 62, 3),
+        (4000, 20, 53, 3),
+        // No run at 25% or at 30% is like this one.
+        (1000, 250, 27, 3),
+        // Without bans, a loss of 75% causes as many reassignments.
+        (200, 100, 27, NEVER),
+    ] {
         let text = format!(
             "duration: 40m\ncluster: {{ nodes: {nodes}, nodes_per_rack: {lossy} }}
 jobs: [{{ name: t, count: {}, workers: 20, protocol: storm }}]
-faults: [{{ at: 1m, for: 30m, racks: [rack-1], loss: {loss}% }}]",
+faults: [{{ at: 1m, for: 30m, racks: [rack-1], loss: {loss}% }}]
+blacklist: {{ tolerance_count: {strikes} }}",
             nodes / 10
         );
         let mut observations = Vec::new();
@@ -60,8 +70,9 @@ faults: [{{ at: 1m, for: 30m, racks: [rack-1], loss: {loss}% }}]",
         // A seed that the import does not use.
         Simulation::new(&setup, 1000).observer(&mut observations).run().unwrap();
         folder.write("nimbus.log", log_of(&observations));
+        folder.write("storm.yaml", format!("blacklist.scheduler.tolerance.count: {strikes}"));
 
-        let imported = folder.output("import nimbus-log nimbus.log");
+        let imported = folder.output("import nimbus-log nimbus.log --storm-yaml storm.yaml");
         assert!(!imported.contains("no level of packet loss"), "{nodes} nodes");
         let fault = &serde_json::json!(load_with(&imported, &[]).unwrap())["faults"][0];
         let [low, high] = [0, 1].map(|end| 100.0 * fault["loss"][end].as_f64().unwrap());

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering};
 
+use flapsim::import::{LogWindow, NimbusLog, Site};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::{Value, json};
@@ -371,4 +373,14 @@ fn added_hosts_have_the_slots_of_most_logged_ones() {
     folder.write("nimbus.log", recorded("nimbus-off-1.log"));
     let (text, _) = scenario(&folder, "nimbus.log --nodes 8");
     assert_has(&text, "{ name: healthy-2, slots: 2 }");
+}
+
+#[test]
+fn the_fit_reports_each_run_that_it_makes_or_spares() {
+    let (paths, site) =
+        (["tests/recordings/storm/cluster/nimbus-off-1.log".into()], Site::default());
+    let log = NimbusLog::read(&paths, LogWindow::default(), &site).unwrap();
+    let runs = AtomicU64::new(0);
+    log.scenario_with_progress(&|| _ = runs.fetch_add(1, Ordering::Relaxed)).unwrap();
+    assert_eq!(runs.into_inner(), NimbusLog::MOST_RUNS);
 }

@@ -228,3 +228,13 @@ proptest! {
         prop_assert_eq!(covered, expected);
     }
 }
+
+#[test]
+fn rows_taken_for_comments_are_named() {
+    let folder = Folder::new();
+    folder
+        .write("list", "ticket,node,start,duration\n# January, so far\n#17,a,5m,1m\nT18,b,6m,1m\n");
+    let ran = folder.run("import outages list");
+    assert_has(&ran.err, "lines of list that start with `#` are left out: 3;");
+    assert_has(&ran.out, "1 in all");
+}

@@ -35,6 +35,10 @@ pub(super) fn between(entries: &[Entry], from: LogTime, to: LogTime) -> &[Entry]
     &rest[..rest.partition_point(|entry| entry.at <= to)]
 }
 
+pub(super) fn count(entries: &[Entry], kind: Kind) -> usize {
+    entries.iter().filter(|entry| entry.kind == kind).count()
+}
+
 /// The supervisors that were at fault, and those left out as a stray worker's crash.
 ///
 /// One dead worker and nothing else is ordinary life, unless nothing worse happened anywhere.

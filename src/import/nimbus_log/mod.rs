@@ -1,5 +1,7 @@
 //! A scenario from the logs of a Storm 2 Nimbus.
 
+mod cluster;
+mod counts;
 mod entry;
 mod events;
 mod fit;
@@ -60,6 +62,10 @@ pub enum LogError {
     /// Simulating the incident broke one of the simulator's invariants.
     #[error("{0}")]
     Breach(String),
+}
+
+fn whole_seconds(length: Span) -> Span {
+    Span::from_secs(length.seconds().round() as i64)
 }
 
 impl<'a> NimbusLog<'a> {
@@ -158,6 +164,10 @@ impl<'a> NimbusLog<'a> {
             self.history.entries.iter().rfind(moves).map_or(self.covered.0, |entry| entry.at);
         let start = LogTime(first.0 - self.delay());
         settled.clamp(LogTime(start.0 - LEAD_IN), start)
+    }
+
+    fn since_origin(&self, time: LogTime) -> Span {
+        (time.0 - self.origin.0).max(Span::ZERO)
     }
 
     /// How many lines were read, used and skipped.

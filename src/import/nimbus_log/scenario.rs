@@ -1,46 +1,22 @@
 //! Writes a log's incident as a scenario.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use itertools::Itertools;
 
-use super::entry::{Entry, Index};
-use super::fit::{self, Counts};
-use super::incident::{self, Incident, between};
+use super::counts::Counts;
+use super::entry::{Entry, Kind};
+use super::incident::{self, Incident, between, count};
 use super::scale_model::MOST_SUSPECTS;
-use super::{LogError, NimbusLog};
-use crate::import::draft::{Draft, file_name, scalar, some_of, span};
-use crate::import::hosts::Roster;
+use super::{LogError, NimbusLog, fit, whole_seconds};
+use crate::import::draft::Draft;
+use crate::import::spelling::{file_name, scalar, some_of, span};
 use crate::import::{Imported, LogTime};
-use crate::scenario::{Cluster, Setup, Share};
+use crate::scenario::{Setup, Share};
 use crate::sim::Span;
 
 /// How long a run goes on after the fault: enough to recover and stay whole for `stable_for`.
 const TAIL: Span = Span::from_secs(20 * 60);
 /// The most lines of a timeline.
 const TIMELINE: usize = 60;
-
-/// The hosts of a scenario, and the position of each supervisor's among them.
-struct Hosts<'a> {
-    roster: Roster<'a>,
-    positions: Vec<Option<usize>>,
-}
-
-impl Hosts<'_> {
-    fn names(&self, supervisors: &BTreeSet<Index>) -> Vec<&str> {
-        let positions =
-            supervisors.iter().filter_map(|supervisor| self.positions[supervisor.get()]);
-        positions
-            .sorted()
-            .dedup()
-            .map(|position| self.roster.hosts[position].name.as_str())
-            .collect()
-    }
-}
-
-fn whole_seconds(length: Span) -> Span {
-    Span::from_secs(length.seconds().round() as i64)
-}
 
 impl NimbusLog<'_> {
     /// The most runs that it takes to find the loss.
@@ -113,10 +89,6 @@ impl NimbusLog<'_> {
         Ok(draft.finish()?)
     }
 
-    fn since_origin(&self, time: LogTime) -> Span {
-        (time.0 - self.origin.0).max(Span::ZERO)
-    }
-
     fn fault_start(&self, incident: Incident) -> Span {
         whole_seconds(self.since_origin(LogTime(incident.first.0 - self.delay())))
     }
@@ -141,120 +113,6 @@ impl NimbusLog<'_> {
         if self.history.inherits_bans {
             draft.warnings.push("bans were in force before the part of the log that was read, but a scenario starts with none; start earlier".to_owned());
         }
-    }
-
-    fn hosts(&self, suspects: &BTreeSet<Index>, draft: &mut Draft<'_>) -> Hosts<'_> {
-        let supervisors = &self.history.supervisors;
-        let mut roster = Roster::of(self.site);
-        let mut positions = vec![None; supervisors.len()];
-        let mut ports: BTreeMap<usize, BTreeSet<u16>> = BTreeMap::new();
-        let mut nameless = Vec::new();
-        for (index, supervisor) in
-            supervisors.iter().enumerate().sorted_by_key(|(_, supervisor)| supervisor.name())
-        {
-            if supervisor.host.is_none() {
-                // An idle one is among the listed hosts already, under its real name.
-                if !self.site.hosts.is_empty() && !suspects.contains(&Index::new(index)) {
-                    continue;
-                }
-                nameless.push(&supervisor.id);
-            }
-            let position = roster.position(supervisor.name());
-            positions[index] = Some(position);
-            ports.entry(position).or_default().extend(&supervisor.ports);
-        }
-        let mut logged = BTreeMap::new();
-        for (position, ports) in ports {
-            let seen = (ports.len() as u32).min(Cluster::MAX_SLOTS);
-            if seen > draft.slots() || (seen > 0 && self.history.has_all_ports) {
-                roster.hosts[position].slots.get_or_insert(seen);
-            }
-            if seen > 0 {
-                logged.insert(position, roster.hosts[position].slots.unwrap_or(draft.slots()));
-            }
-        }
-        if !nameless.is_empty() {
-            draft.assume(format!("Supervisors that never had a worker go by their ids, as the log gives no host: {}.", some_of(nameless)));
-        }
-        roster.fill(0, draft);
-        self.size_unlogged(&mut roster, &logged, draft);
-        Hosts { roster, positions }
-    }
-
-    /// Unless the user gave slots, hosts that the log does not size are like most of those it does.
-    fn size_unlogged(
-        &self,
-        roster: &mut Roster<'_>,
-        logged: &BTreeMap<usize, u32>,
-        draft: &mut Draft<'_>,
-    ) {
-        if self.site.storm_yaml.is_some() || self.site.hosts.iter().any(|it| it.slots.is_some()) {
-            return;
-        }
-        let commonest = logged.values().sorted().dedup_with_count().max().map(|(_, &slots)| slots);
-        let Some(slots) = commonest.filter(|&slots| slots != draft.slots()) else { return };
-        let unlogged = (0..roster.hosts.len()).filter(|it| !logged.contains_key(it)).collect_vec();
-        if !unlogged.is_empty() {
-            draft.assume(format!("Hosts whose ports the log does not show have {slots} slots, the commonest size in it."));
-        }
-        unlogged.into_iter().for_each(|position| roster.hosts[position].slots = Some(slots));
-    }
-
-    fn jobs(&self, start: LogTime, end: LogTime, hosts: &Hosts<'_>, draft: &mut Draft<'_>) {
-        let entries = &self.history.entries;
-        let layouts =
-            incident::layouts(&entries[..entries.partition_point(|entry| entry.at <= end)], start);
-        if layouts.is_empty() {
-            return draft.typical_jobs(hosts.roster.slots(draft));
-        }
-        let usual = draft.slots();
-        let mut free =
-            hosts.roster.hosts.iter().map(|host| host.slots.unwrap_or(usual)).collect_vec();
-        let mut uses: BTreeMap<&str, u32> = BTreeMap::new();
-        draft.line("\njobs:");
-        for (index, layout) in layouts {
-            let topology = &self.history.topologies[index.get()];
-            let name = match *uses.entry(topology.name()).and_modify(|uses| *uses += 1).or_insert(1)
-            {
-                1 => topology.name().to_owned(),
-                again => format!("{} ({again})", topology.name()),
-            };
-            draft.line(format_args!(
-                "  - name: {}\n    workers: {}\n    protocol: storm",
-                scalar(&name),
-                layout.workers
-            ));
-            let submitted = topology
-                .submitted
-                .filter(|&at| at >= start)
-                .map(|at| whole_seconds(self.since_origin(at)));
-            if let Some(at) = submitted {
-                draft.line(format_args!("    submit_at: {}", span(at)));
-            } else {
-                let positions = layout
-                    .placement
-                    .values()
-                    .filter_map(|supervisor| hosts.positions[supervisor.get()]);
-                let fitting = positions.filter(|&position| {
-                    free[position].checked_sub(1).map(|left| free[position] = left).is_some()
-                });
-                let nodes = fitting
-                    .map(|position| scalar(&hosts.roster.hosts[position].name))
-                    .collect_vec();
-                draft.line(format_args!("    placement: [{}]", nodes.join(", ")));
-                if nodes.len() < layout.workers {
-                    draft.assume(format!("Nimbus places those workers of {name} whose first slot is unknown, or is not free."));
-                }
-            }
-            if let Some(at) = topology.killed.filter(|&at| at <= end) {
-                let earliest = submitted.unwrap_or_default() + Span::from_secs(1);
-                draft.line(format_args!(
-                    "    kill_at: {}",
-                    span(whole_seconds(self.since_origin(at)).max(earliest))
-                ));
-            }
-        }
-        draft.assume("There are no topologies but those with an assignment in the log.");
     }
 
     /// Writes the fault, and gives the scenario's settings.
@@ -282,8 +140,8 @@ impl NimbusLog<'_> {
         let duration = at + window + setup.timing.monitor_every / 2;
         let entries =
             between(&self.history.entries, incident.first, LogTime(self.origin.0 + duration));
-        let logged = Counts::logged(entries);
         let beginning = Setup { duration, stable_for: window, ..setup.clone() };
+        let logged = Counts::logged(entries, &beginning, self.origin);
         let fit = fit::fit(&beginning, logged, progress).map_err(LogError::Breach)?;
         draft.line(format_args!("    loss: {}", fit.loss));
 
@@ -315,9 +173,10 @@ impl NimbusLog<'_> {
             );
         }
         if fit.explains && !fit.others.is_empty() {
-            draft.assume(format!(
-                "The loss is not {}, although that would explain the log too.",
-                fit.others.iter().join(" or ")
+            draft.warnings.push(format!(
+                "a loss of {} gives the log's counts too, not only {}; try the scenario with both",
+                fit.others.iter().join(" or "),
+                fit.loss
             ));
         }
         Ok(setup)
@@ -341,7 +200,8 @@ impl NimbusLog<'_> {
         }
 
         draft.line("\n# What the log shows. `flapsim run` puts these beside the simulated range.\nobserved:");
-        let Counts { reassignments, bans, .. } = Counts::logged(entries);
+        let [reassignments, bans] =
+            [Kind::WorkerReassigned, Kind::Banned].map(|kind| count(entries, kind));
         draft.line(format_args!("  reassignments: {reassignments}\n  bans: {bans}"));
         let start = LogTime(self.origin.0 + self.fault_start(incident));
         let end = self.covered.1.min(LogTime(incident.last.0 + TAIL));

@@ -9,8 +9,9 @@ use std::path::Path;
 use itertools::Itertools;
 use values::Basis;
 
-use super::draft::{Draft, file_name, scalar, span};
+use super::draft::Draft;
 use super::hosts::Roster;
+use super::spelling::{file_name, scalar, span};
 use super::{DateOrder, Imported, LogTime, Site, TimeUnit};
 use crate::scenario::{Mistake, Range, ScenarioError, Share};
 use crate::sim::Span;

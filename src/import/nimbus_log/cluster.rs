@@ -1,0 +1,154 @@
+//! Writes the hosts and topologies that a log shows as a scenario's cluster and jobs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::entry::Index;
+use super::{NimbusLog, incident, whole_seconds};
+use crate::import::LogTime;
+use crate::import::draft::Draft;
+use crate::import::hosts::Roster;
+use crate::import::spelling::{scalar, some_of, span};
+use crate::scenario::Cluster;
+use crate::sim::Span;
+
+/// The hosts of a scenario, and the position of each supervisor's among them.
+pub(super) struct Hosts<'a> {
+    pub roster: Roster<'a>,
+    positions: Vec<Option<usize>>,
+}
+
+impl Hosts<'_> {
+    pub fn names(&self, supervisors: &BTreeSet<Index>) -> Vec<&str> {
+        let positions =
+            supervisors.iter().filter_map(|supervisor| self.positions[supervisor.get()]);
+        positions
+            .sorted()
+            .dedup()
+            .map(|position| self.roster.hosts[position].name.as_str())
+            .collect()
+    }
+}
+
+impl NimbusLog<'_> {
+    pub(super) fn hosts(&self, suspects: &BTreeSet<Index>, draft: &mut Draft<'_>) -> Hosts<'_> {
+        let supervisors = &self.history.supervisors;
+        let mut roster = Roster::of(self.site);
+        let mut positions = vec![None; supervisors.len()];
+        let mut ports: BTreeMap<usize, BTreeSet<u16>> = BTreeMap::new();
+        let mut nameless = Vec::new();
+        for (index, supervisor) in
+            supervisors.iter().enumerate().sorted_by_key(|(_, supervisor)| supervisor.name())
+        {
+            if supervisor.host.is_none() {
+                // An idle one is among the listed hosts already, under its real name.
+                if !self.site.hosts.is_empty() && !suspects.contains(&Index::new(index)) {
+                    continue;
+                }
+                nameless.push(&supervisor.id);
+            }
+            let position = roster.position(supervisor.name());
+            positions[index] = Some(position);
+            ports.entry(position).or_default().extend(&supervisor.ports);
+        }
+        let mut logged = BTreeMap::new();
+        for (position, ports) in ports {
+            let seen = (ports.len() as u32).min(Cluster::MAX_SLOTS);
+            if seen > draft.slots() || (seen > 0 && self.history.has_all_ports) {
+                roster.hosts[position].slots.get_or_insert(seen);
+            }
+            if seen > 0 {
+                logged.insert(position, roster.hosts[position].slots.unwrap_or(draft.slots()));
+            }
+        }
+        if !nameless.is_empty() {
+            draft.assume(format!("Supervisors that never had a worker go by their ids, as the log gives no host: {}.", some_of(nameless)));
+        }
+        roster.fill(0, draft);
+        self.size_unlogged(&mut roster, &logged, draft);
+        Hosts { roster, positions }
+    }
+
+    /// Unless the user gave slots, hosts that the log does not size are like most of those it does.
+    fn size_unlogged(
+        &self,
+        roster: &mut Roster<'_>,
+        logged: &BTreeMap<usize, u32>,
+        draft: &mut Draft<'_>,
+    ) {
+        if self.site.storm_yaml.is_some() || self.site.hosts.iter().any(|it| it.slots.is_some()) {
+            return;
+        }
+        let commonest = logged.values().sorted().dedup_with_count().max().map(|(_, &slots)| slots);
+        let Some(slots) = commonest.filter(|&slots| slots != draft.slots()) else { return };
+        let unlogged = (0..roster.hosts.len()).filter(|it| !logged.contains_key(it)).collect_vec();
+        if !unlogged.is_empty() {
+            draft.assume(format!("Hosts whose ports the log does not show have {slots} slots, the commonest size in it."));
+        }
+        unlogged.into_iter().for_each(|position| roster.hosts[position].slots = Some(slots));
+    }
+
+    pub(super) fn jobs(
+        &self,
+        start: LogTime,
+        end: LogTime,
+        hosts: &Hosts<'_>,
+        draft: &mut Draft<'_>,
+    ) {
+        let entries = &self.history.entries;
+        let layouts =
+            incident::layouts(&entries[..entries.partition_point(|entry| entry.at <= end)], start);
+        if layouts.is_empty() {
+            return draft.typical_jobs(hosts.roster.slots(draft));
+        }
+        let usual = draft.slots();
+        let mut free =
+            hosts.roster.hosts.iter().map(|host| host.slots.unwrap_or(usual)).collect_vec();
+        let mut uses: BTreeMap<&str, u32> = BTreeMap::new();
+        draft.line("\njobs:");
+        for (index, layout) in layouts {
+            let topology = &self.history.topologies[index.get()];
+            let name = match *uses.entry(topology.name()).and_modify(|uses| *uses += 1).or_insert(1)
+            {
+                1 => topology.name().to_owned(),
+                again => format!("{} ({again})", topology.name()),
+            };
+            draft.line(format_args!(
+                "  - name: {}\n    workers: {}\n    protocol: storm",
+                scalar(&name),
+                layout.workers
+            ));
+            let submitted = topology
+                .submitted
+                .filter(|&at| at >= start)
+                .map(|at| whole_seconds(self.since_origin(at)));
+            if let Some(at) = submitted {
+                draft.line(format_args!("    submit_at: {}", span(at)));
+            } else {
+                let positions = layout
+                    .placement
+                    .values()
+                    .filter_map(|supervisor| hosts.positions[supervisor.get()]);
+                let fitting = positions.filter(|&position| {
+                    free[position].checked_sub(1).map(|left| free[position] = left).is_some()
+                });
+                let nodes = fitting
+                    .map(|position| scalar(&hosts.roster.hosts[position].name))
+                    .collect_vec();
+                draft.line(format_args!("    placement: [{}]", nodes.join(", ")));
+                if nodes.len() < layout.workers {
+                    draft.assume(format!("Nimbus places those workers of {name} whose first slot is unknown, or is not free."));
+                }
+            }
+            if let Some(at) = topology.killed.filter(|&at| at <= end) {
+                let earliest = submitted.unwrap_or_default() + Span::from_secs(1);
+                draft.line(format_args!(
+                    "    kill_at: {}",
+                    span(whole_seconds(self.since_origin(at)).max(earliest))
+                ));
+            }
+        }
+        draft.assume("There are no topologies but those with an assignment in the log.");
+    }
+}
