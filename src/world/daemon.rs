@@ -5,6 +5,8 @@
 
 use std::collections::VecDeque;
 
+use smallvec::SmallVec;
+
 use super::faults::Surroundings;
 use crate::net::Wire;
 use crate::sim::{Span, Time};
@@ -12,6 +14,8 @@ use crate::zookeeper::{Client, ClientConfig, Owner, Retry, Signal};
 
 /// Storm opens one handle to make sure of its root, then another that checks each directory.
 const START_UP_CALLS: u8 = 10;
+/// How many notes it works out at a go: enough that fetching its state from memory costs little.
+const NOTES_AHEAD: usize = 16;
 
 /// What a process does with its session.
 #[derive(Clone, Copy, Debug)]
@@ -24,8 +28,8 @@ pub(super) struct Routine {
     pub keeps_znode: bool,
     /// How long it stays down after a call that failed on every try.
     pub restart: Span,
-    /// Whether anybody cares that it has connected.
-    pub notes_connections: bool,
+    /// The notes that nobody cares about.
+    pub unheeded: &'static [Note],
 }
 
 /// What the rest of the world can notice.
@@ -60,7 +64,8 @@ enum Request {
 #[derive(Debug, Default)]
 struct Ends {
     holder: Option<u32>,
-    notes: Vec<Note>,
+    /// Those of the instant under way.
+    notes: SmallVec<[Note; 8]>,
     signals: VecDeque<Signal<bool>>,
 }
 
@@ -91,6 +96,8 @@ impl Owner<Request, bool> for Ends {
 
 #[derive(Debug)]
 pub(super) struct Daemon {
+    /// Notes that have been worked out, and that the world has yet to take.
+    notes: VecDeque<(Time, Note)>,
     stage: Stage,
     /// The next beat or, while down, the restart.
     timer: Time,
@@ -109,6 +116,7 @@ impl Daemon {
     /// A process that is down. A `config` without retries makes it a bare client.
     pub fn new(routine: Routine, config: ClientConfig, wire: Wire) -> Self {
         Self {
+            notes: VecDeque::new(),
             stage: Stage::Down,
             timer: Time::NEVER,
             calls_left: 0,
@@ -149,26 +157,26 @@ impl Daemon {
         self.react(now);
     }
 
-    /// Runs up to `until`, a note at a time.
-    pub fn next_note(&mut self, until: Time) -> Option<Note> {
-        if !self.has_notes() {
-            self.run(until)?;
+    /// Takes the oldest note up to `now`. With none in hand it runs on, but not past `until`, to
+    /// which its surroundings must be sure to last.
+    pub fn next_note(&mut self, now: Time, until: Time) -> Option<Note> {
+        if self.notes.is_empty() {
+            self.run(until);
         }
-        Some(self.ends.notes.remove(0))
+        self.notes.pop_front_if(|(at, _)| *at <= now).map(|(_, note)| note)
     }
 
     /// Runs up to just before `now`, over a stretch in which nobody cares what it notes.
     pub fn catch_up(&mut self, now: Time) {
-        while self.next_note(now - Span::MICROSECOND).is_some() {}
-    }
-
-    pub fn has_notes(&self) -> bool {
-        !self.ends.notes.is_empty()
+        let before = now - Span::MICROSECOND;
+        while self.next_note(before, before).is_some() {}
     }
 
     /// The earliest time at which it could have a note.
     pub fn wake_at(&self) -> Time {
-        if self.is_steady() && self.client.has_shortcuts() {
+        if let Some(&(at, _)) = self.notes.front() {
+            at
+        } else if self.is_steady() && self.client.has_shortcuts() {
             self.client.trouble_at()
         } else if self.client.is_settled() {
             self.own_timer()
@@ -177,9 +185,8 @@ impl Daemon {
         }
     }
 
-    /// Runs up to `until`, or stops at the first instant that has notes and returns it.
-    pub fn run(&mut self, until: Time) -> Option<Time> {
-        loop {
+    fn run(&mut self, until: Time) {
+        while self.notes.len() < NOTES_AHEAD {
             if self.client.is_settled() && self.is_steady() && self.timer <= until {
                 let last_beat =
                     self.timer + self.routine.pause * ((until - self.timer) / self.routine.pause);
@@ -190,12 +197,9 @@ impl Daemon {
             let now = match self.client.advance(until.min(timer), &mut self.ends) {
                 Some(now) => now,
                 None if timer <= until => self.fire(timer),
-                None => return None,
+                None => return,
             };
             self.react(now);
-            if self.has_notes() {
-                return Some(now);
-            }
         }
     }
 
@@ -236,10 +240,7 @@ impl Daemon {
         loop {
             match self.ends.signals.pop_front() {
                 Some(Signal::Received(owns_znode)) => self.on_reply(now, owns_znode),
-                Some(Signal::Connected) if self.routine.notes_connections => {
-                    self.ends.notes.push(Note::Connected)
-                }
-                Some(Signal::Connected) => {}
+                Some(Signal::Connected) => self.ends.notes.push(Note::Connected),
                 Some(Signal::Disconnected) => self.ends.notes.push(Note::Disconnected),
                 Some(Signal::CallFailed) => self.on_failure(now),
                 Some(Signal::SessionLost) => {
@@ -247,8 +248,12 @@ impl Daemon {
                     self.timer = if self.is_storm { self.timer } else { Time::NEVER };
                 }
                 None if self.must_create_now() => self.make_calls(now, 1),
-                None => return,
+                None => break,
             }
+        }
+        if !self.ends.notes.is_empty() {
+            let heeded = self.ends.notes.drain(..).filter(|it| !self.routine.unheeded.contains(it));
+            self.notes.extend(heeded.map(|note| (now, note)));
         }
     }
 

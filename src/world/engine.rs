@@ -51,6 +51,8 @@ impl Recorder<'_> {
 pub(super) struct World<'a> {
     pub stage: Stage<'a>,
     pub now: Time,
+    /// The first instant that is not played.
+    pub end: Time,
     pub queue: Queue<Due>,
     pub faults: Faults<'a>,
     /// By supervisor. One that no fault has reached has none: it is up and present.
@@ -70,6 +72,7 @@ pub(super) struct World<'a> {
 impl<'a> World<'a> {
     pub fn new(
         stage: Stage<'a>,
+        end: Time,
         strategy: &'a StrategyFactory<'a>,
         observer: Option<&'a mut dyn Observer>,
         reporter: Option<&'a mut dyn Reporter>,
@@ -84,6 +87,7 @@ impl<'a> World<'a> {
         let mut world = Self {
             stage,
             now: stage.first_round - Span::MICROSECOND,
+            end: end.min(stage.horizon()),
             queue: Queue::new(),
             faults: Faults::new(setup, stage.seed),
             presences: std::iter::repeat_with(|| None).take(supervisors).collect(),
@@ -102,8 +106,8 @@ impl<'a> World<'a> {
         world
     }
 
-    /// Plays every instant before `end`. An error names the invariant that broke.
-    pub fn run_before(&mut self, end: Time) -> Result<(), String> {
+    /// Plays to the end. An error names the invariant that broke.
+    pub fn run(&mut self) -> Result<(), String> {
         let most_wakes = WAKES_PER_ENTITY * (self.agents.len() + self.jobs.len() + 1);
         loop {
             let mut wakes = 0;
@@ -118,7 +122,7 @@ impl<'a> World<'a> {
             }
             self.judge_wholeness();
             self.plan_round();
-            if self.queue.next_at() >= end {
+            if self.queue.next_at() >= self.end {
                 return Ok(());
             }
             self.now = self.queue.next_at();

@@ -1,6 +1,7 @@
 //! Each job's life, from its submission to its end, and whether it is whole.
 
 use super::engine::{Alarm, Due, World};
+use super::lookahead::Pending;
 use super::twister2::{JobHost, Notice};
 use crate::job::{Command, JobState};
 use crate::scenario::Protocol;
@@ -35,6 +36,9 @@ pub(super) struct JobRun<'a> {
     alarm: Alarm,
     /// A Twister2 job's processes.
     pub host: Option<Box<JobHost<'a>>>,
+    /// Whether that job is whole, as of the world's clock.
+    is_host_whole: bool,
+    pub pending: Pending,
     pub seats: Vec<Seat>,
     size: u32,
     /// A Storm job's workers that run in their assigned slots.
@@ -85,7 +89,7 @@ impl JobRun<'_> {
     }
 
     fn is_whole(&self) -> bool {
-        self.host.as_ref().map_or(self.running == self.size, |host| host.is_whole())
+        if self.host.is_some() { self.is_host_whole } else { self.running == self.size }
     }
 }
 
@@ -157,11 +161,14 @@ impl<'a> World<'a> {
 
     pub(super) fn wake_job(&mut self, id: JobId) -> Result<(), String> {
         let now = self.now;
-        if self.jobs[id.index()].alarm.rings(now) {
-            self.with_host(id, |host| host.run(now)).transpose()?;
-            self.follow_notices(id);
-            self.changed_jobs.push(id);
-        }
+        let run = &mut self.jobs[id.index()];
+        let Some(host) = run.host.as_mut().filter(|_| run.alarm.rings(now)) else { return Ok(()) };
+        host.wake(now)?;
+        run.is_host_whole = host.is_whole();
+        self.follow_notices(id);
+        self.changed_jobs.push(id);
+        let until = self.job_is_alone_until(id);
+        self.with_host(id, |host| host.run_ahead(now, until));
         Ok(())
     }
 

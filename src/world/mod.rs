@@ -5,6 +5,7 @@ mod effects;
 mod engine;
 mod faults;
 mod jobs;
+mod lookahead;
 mod meter;
 mod outcome;
 mod presence;

@@ -51,7 +51,7 @@ impl Presence {
             calls: if is_storm { STORM_CALLS_PER_BEAT } else { 1 },
             keeps_znode: true,
             restart: timing.supervisor_restart.unwrap_or(Span::FOREVER),
-            notes_connections: !setup.jobs.is_empty(),
+            unheeded: if setup.jobs.is_empty() { &[Note::Connected] } else { &[] },
         };
         let retry = if is_storm { Retry::Storm } else { Retry::Never };
         let config = ClientConfig {
@@ -107,8 +107,7 @@ impl World<'_> {
         }
         let presence =
             seat.get_or_insert_with(|| Box::new(Presence::new(&self.stage, supervisor, now)));
-        let missed = presence.daemon.run(now - Span::MICROSECOND);
-        debug_assert!(missed.is_none(), "the alarm is set for the earliest note");
+        presence.daemon.catch_up(now);
         let exits = is_killed && presence.daemon.is_up();
         if is_killed {
             presence.daemon.kill(now);
@@ -135,16 +134,16 @@ impl World<'_> {
 
     /// Acts on this instant's notes, then works ahead to the next ones.
     fn run_presence(&mut self, supervisor: SupervisorId) {
-        let now = self.now;
-        while let Some(presence) = &mut self.presences[supervisor.index()] {
-            if let Some(note) = presence.daemon.next_note(now) {
-                self.follow_note(supervisor, note);
-                continue;
+        let (now, until) = (self.now, self.faults_hold_until());
+        while let Some(Presence { alarm, daemon, .. }) =
+            self.presences[supervisor.index()].as_deref_mut()
+        {
+            match daemon.next_note(now, until) {
+                Some(note) => self.follow_note(supervisor, note),
+                None => {
+                    return alarm.set(&mut self.queue, daemon.wake_at(), Due::Presence(supervisor));
+                }
             }
-            let safe_until = self.faults.next_at().min(self.stage.horizon()) - Span::MICROSECOND;
-            let notes_at = presence.daemon.run(if self.stage.shortcuts { safe_until } else { now });
-            let wake_at = notes_at.unwrap_or_else(|| presence.daemon.wake_at());
-            return presence.alarm.set(&mut self.queue, wake_at, Due::Presence(supervisor));
         }
     }
 

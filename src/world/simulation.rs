@@ -81,10 +81,8 @@ impl<'a> Simulation<'a> {
 
     fn run_before(self, end: Time) -> Result<World<'a>, Breach> {
         let stage = Stage::new(self.setup, self.seed, self.shortcuts);
-        let mut world = World::new(stage, self.strategy, self.observer, self.reporter);
-        world
-            .run_before(end.min(stage.horizon()))
-            .map_err(|what| Breach { at: world.now, what })?;
+        let mut world = World::new(stage, end, self.strategy, self.observer, self.reporter);
+        world.run().map_err(|what| Breach { at: world.now, what })?;
         Ok(world)
     }
 }

@@ -59,7 +59,8 @@ impl World<'_> {
         }
         self.read_plan(&mut agent);
         self.tend_slots(&mut agent);
-        self.tend_processes(&mut agent);
+        self.tend_storm_workers(&mut agent);
+        self.note_strays(&agent);
         let wake_at =
             agent.delivery.wake_at().min(self.slots_wake_at(&agent)).min(agent.processes_wake_at());
         agent.alarm.set(&mut self.queue, wake_at.max(self.now), Due::Agent(id));

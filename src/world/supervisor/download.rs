@@ -15,6 +15,8 @@ pub(super) struct Download {
     /// One for each file that is still missing; they run side by side.
     calls: Vec<Call>,
     wire: Wire,
+    /// The next timer or, with no file missing, when the last came.
+    wake_at: Time,
 }
 
 impl Download {
@@ -23,6 +25,7 @@ impl Download {
             job,
             calls: (0..FILES).map(|_| Call::new(FILE, now)).collect(),
             wire: Wire::over(link, key),
+            wake_at: now,
         }
     }
 
@@ -30,12 +33,23 @@ impl Download {
         self.wire.link = link;
     }
 
-    pub fn next_timer(&self) -> Time {
-        self.calls.iter().map(Call::next_timer).min().unwrap_or(Time::NEVER)
+    pub fn wake_at(&self) -> Time {
+        self.wake_at
     }
 
-    /// Returns whether every file is there.
-    pub fn advance(&mut self, now: Time) -> bool {
+    /// Returns whether every file is there by `now`. Its link must be sure to last to `until`.
+    pub fn advance(&mut self, now: Time, until: Time) -> bool {
+        if self.wake_at > now {
+            return false;
+        }
+        while !self.calls.is_empty() && self.wake_at <= until {
+            self.fire(self.wake_at);
+            self.wake_at = self.calls.iter().map(Call::next_timer).min().unwrap_or(self.wake_at);
+        }
+        self.wake_at <= now
+    }
+
+    fn fire(&mut self, now: Time) {
         self.calls.retain_mut(|call| {
             let mut is_done = false;
             call.advance(now, &mut self.wire, &mut |_, progress| {
@@ -46,6 +60,5 @@ impl Download {
             }
             !is_done
         });
-        self.calls.is_empty()
     }
 }

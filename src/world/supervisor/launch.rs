@@ -89,7 +89,11 @@ impl World<'_> {
             let tenant = &mut agent.tenants[index];
             if matches!(tenant.state, SlotState::Empty(at) if at <= now) && agent.is_serving {
                 (tenant.launches, tenant.launched_at) = (tenant.launches + 1, now);
-                tenant.state = SlotState::Launching(now + self.stage.setup.timing.worker_start);
+                let ends_at = now + self.stage.setup.timing.worker_start;
+                tenant.state = SlotState::Launching(ends_at);
+                if !self.is_storm(tenant.worker) {
+                    self.jobs[tenant.worker.job.index()].pending.launches.push_back(ends_at);
+                }
             }
             if matches!(tenant.state, SlotState::Launching(at) if at <= now)
                 && !self.faults.of(Site::Node(agent.node)).paused
@@ -106,7 +110,7 @@ impl World<'_> {
             SlotState::Empty(at) if agent.is_serving => Some(at),
             _ => None,
         });
-        slots.chain(agent.downloads.iter().map(Download::next_timer)).min().unwrap_or(Time::NEVER)
+        slots.chain(agent.downloads.iter().map(Download::wake_at)).min().unwrap_or(Time::NEVER)
     }
 
     /// A slot's process is gone, or never came up. `was_up` is whether it had sent a heartbeat.
@@ -141,12 +145,9 @@ impl World<'_> {
                 ));
             }
         }
-        agent.downloaded.extend(
-            agent
-                .downloads
-                .extract_if(.., |download| download.advance(self.now))
-                .map(|done| done.job),
-        );
+        let until = self.disposable_until();
+        let done = agent.downloads.extract_if(.., |download| download.advance(self.now, until));
+        agent.downloaded.extend(done.map(|done| done.job));
         for tenant in &mut agent.tenants {
             if tenant.state == SlotState::Downloading
                 && agent.downloaded.contains(&tenant.worker.job)

@@ -6,6 +6,7 @@ mod download;
 mod launch;
 mod processes;
 mod relay;
+mod storm_worker;
 
 pub(super) use agent::Agent;
 

@@ -4,34 +4,12 @@ use std::collections::BTreeMap;
 
 use super::agent::Agent;
 use super::launch::{SlotState, Tenant};
-use crate::net::Wire;
+use super::storm_worker::StormWorker;
 use crate::scenario::Crash;
-use crate::sim::{Event, ExitCause, JobId, Slot, Span, StreamKey, SupervisorId, Time, WorkerRef};
-use crate::world::daemon::{Daemon, Note, Routine};
+use crate::sim::{Event, ExitCause, JobId, Slot, StreamKey, SupervisorId, Time, WorkerRef};
 use crate::world::engine::World;
-use crate::world::faults::{Crashes, Site, Surroundings};
+use crate::world::faults::{Crashes, Site};
 use crate::world::twister2::ProcessId;
-
-/// A running worker asks ZooKeeper whether its topology is active, and exits if it cannot.
-const STORM_WORKER: Routine = Routine {
-    pause: Span::from_secs(10),
-    calls: 2,
-    keeps_znode: false,
-    restart: Span::FOREVER,
-    notes_connections: false,
-};
-
-#[derive(Debug)]
-struct StormWorker {
-    /// It is past its start-up, and writes heartbeats unless paused.
-    is_up: bool,
-    /// Whether it counts towards its job being whole.
-    is_counted: bool,
-    /// When its supervisor gives up waiting for a heartbeat.
-    overdue_at: Time,
-    around: Surroundings,
-    daemon: Daemon,
-}
 
 #[derive(Debug)]
 enum Body {
@@ -49,8 +27,8 @@ pub(super) struct Process {
 impl Agent {
     pub(super) fn processes_wake_at(&self) -> Time {
         let wake_at = |process: &Process| match &process.body {
-            Body::Storm(storm) if self.is_serving => storm.daemon.wake_at().min(storm.overdue_at),
-            Body::Storm(storm) => storm.daemon.wake_at(),
+            Body::Storm(storm) if self.is_serving => storm.wake_at.min(storm.overdue_at),
+            Body::Storm(storm) => storm.wake_at,
             Body::Twister2(_) => Time::NEVER,
         };
         self.processes.iter().map(wake_at).min().unwrap_or(Time::NEVER)
@@ -74,18 +52,9 @@ impl World<'_> {
         {
             Some(process) => Body::Twister2(process),
             None => {
-                let config = self.stage.storm_client(self.stage.setup.timing.supervisor_session);
-                let mut daemon = Daemon::new(STORM_WORKER, config, Wire::new(session));
-                daemon.set_surroundings(now, &around);
-                daemon.start(now);
                 let overdue_at = agent.check_after(overdue_at.max(now));
-                Body::Storm(Box::new(StormWorker {
-                    is_up: false,
-                    is_counted: false,
-                    overdue_at,
-                    around,
-                    daemon,
-                }))
+                let storm = StormWorker::start(&self.stage, now, session, around, overdue_at);
+                Body::Storm(Box::new(storm))
             }
         };
         agent.processes.push(Process { worker, port, body });
@@ -136,7 +105,18 @@ impl World<'_> {
             self.vacate(&mut agent, worker, true);
             self.agents[slot.supervisor.index()] = Some(agent);
         }
+        self.jobs[worker.job.index()].pending.strays.remove(&worker);
         self.note_worker_exit(worker, slot, cause);
+    }
+
+    pub(super) fn note_strays(&mut self, agent: &Agent) {
+        for &Process { worker, port, ref body } in &agent.processes {
+            if matches!(body, Body::Twister2(_))
+                && !agent.delivery.wanted().slots.contains(&(port, worker))
+            {
+                self.jobs[worker.job.index()].pending.strays.insert(worker);
+            }
+        }
     }
 
     fn note_worker_exit(&mut self, worker: WorkerRef, slot: Slot, cause: ExitCause) {
@@ -188,35 +168,21 @@ impl World<'_> {
             &mut Body::Twister2(id) => {
                 self.with_host(job, |host| host.set_surroundings(now, id, &around));
             }
-            Body::Storm(storm) if storm.around != around => {
-                storm.daemon.catch_up(now);
-                storm.daemon.set_surroundings(now, &around);
-                if storm.is_up && around.paused != storm.around.paused {
-                    storm.overdue_at = if around.paused { hung_at } else { Time::NEVER };
-                }
-                storm.around = around;
-            }
-            Body::Storm(_) => {}
+            Body::Storm(storm) => storm.surround(&self.stage, now, around, hung_at),
         }
     }
 
     /// Runs the Storm workers up to now, and brings their heartbeats and their jobs' counts in line.
-    pub(super) fn tend_processes(&mut self, agent: &mut Agent) {
+    pub(super) fn tend_storm_workers(&mut self, agent: &mut Agent) {
         if agent.relay.is_none() {
             return;
         }
-        let now = self.now;
+        let (now, until) = (self.now, self.disposable_until());
         let mut ended = Vec::new();
         for Process { worker, body, .. } in &mut agent.processes {
             let Body::Storm(storm) = body else { continue };
-            if storm.daemon.wake_at() <= now || storm.daemon.has_notes() {
-                while let Some(note) = storm.daemon.next_note(now) {
-                    match note {
-                        Note::Ready => (storm.is_up, storm.overdue_at) = (true, Time::NEVER),
-                        Note::Exited => ended.push((*worker, ExitCause::RetriesExhausted)),
-                        _ => {}
-                    }
-                }
+            if storm.advance(now, until) {
+                ended.push((*worker, ExitCause::RetriesExhausted));
             }
             if storm.overdue_at <= now && agent.is_serving {
                 ended.push((*worker, ExitCause::Killed));

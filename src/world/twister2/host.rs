@@ -77,6 +77,10 @@ pub(in crate::world) struct JobHost<'a> {
     pub(super) parked: Option<Parked>,
     /// When an input came that [`JobHost::run`] has not followed up.
     pub(super) input_at: Time,
+    /// The last instant that it played ahead of the world, and how that went if the world has yet
+    /// to hear of it.
+    played_ahead: Option<Time>,
+    held: Option<Result<(), String>>,
     pub(super) calls_this_instant: u64,
     pub(super) audit: Audit,
     pub(super) notices: Vec<Notice>,
@@ -116,6 +120,8 @@ impl<'a> JobHost<'a> {
             last_success: Time::NEVER,
             parked: None,
             input_at: Time::NEVER,
+            played_ahead: None,
+            held: None,
             calls_this_instant: 0,
             audit: Audit::new(job),
             notices: Vec::new(),
@@ -134,8 +140,32 @@ impl<'a> JobHost<'a> {
         std::mem::take(&mut self.notices)
     }
 
-    /// When [`JobHost::run`] is next needed.
+    /// Plays the instant `now`, unless it has already.
+    pub fn wake(&mut self, now: Time) -> Result<(), String> {
+        self.held.take().unwrap_or_else(|| self.run(now))
+    }
+
+    /// Plays the instants after `now` and up to `until`, as far as the first that the world must
+    /// hear of.
+    pub fn run_ahead(&mut self, now: Time, until: Time) {
+        let was_whole = self.is_whole();
+        while self.held.is_none()
+            && let at = self.wake_at()
+            && now < at
+            && at <= until
+        {
+            let result = self.run(at);
+            let is_news =
+                result.is_err() || !self.notices.is_empty() || self.is_whole() != was_whole;
+            (self.played_ahead, self.held) = (Some(at), is_news.then_some(result));
+        }
+    }
+
+    /// When [`JobHost::wake`] is next needed.
     pub fn wake_at(&self) -> Time {
+        if let Some(at) = self.played_ahead.filter(|_| self.held.is_some()) {
+            return at;
+        }
         let restart = if self.seat.is_held_down { Time::NEVER } else { self.seat.restart_at };
         self.parked
             .map_or(self.timers.next_at().min(restart).min(self.input_at), |parked| parked.until)
@@ -269,6 +299,9 @@ impl<'a> JobHost<'a> {
     }
 
     fn begin_input(&mut self, now: Time) {
+        if self.played_ahead >= Some(now) {
+            self.audit.breach("a job gets no input in what it has already played".into());
+        }
         self.unpark(now);
         self.input_at = now;
     }

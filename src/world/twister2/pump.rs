@@ -14,7 +14,7 @@ const CALLS_PER_PROCESS: u64 = 1_000;
 impl JobHost<'_> {
     /// Fires the timers that are due, by process, and then delivers notifications in turn. So the
     /// job master sees all the arrivals of an instant in one view.
-    pub(in crate::world) fn run(&mut self, now: Time) -> Result<(), String> {
+    pub(super) fn run(&mut self, now: Time) -> Result<(), String> {
         self.unpark(now);
         (self.input_at, self.calls_this_instant) = (Time::NEVER, 0);
         loop {
