@@ -155,6 +155,18 @@ impl Controller {
         self.life == Life::Running
     }
 
+    /// Whether it is blocked at a barrier, with no call under way.
+    #[inline]
+    pub fn is_blocked(&self) -> bool {
+        !self.is_fetching && self.wait.is_some_and(|wait| wait.stage == WaitStage::Waiting)
+    }
+
+    /// Takes the events up to this one as applied.
+    #[inline]
+    pub fn pass_over(&mut self, entry: &Rc<Entry>) {
+        (self.latest, self.applied) = (Some(Rc::clone(entry)), entry.index + 1);
+    }
+
     pub fn listeners(&mut self) -> &mut Listeners {
         &mut self.listeners
     }
@@ -368,7 +380,7 @@ impl Controller {
     /// Applies one event, and returns whether the process goes on.
     #[inline]
     fn handle(&mut self, entry: &Rc<Entry>, out: &mut Vec<Action>) -> bool {
-        (self.latest, self.applied) = (Some(Rc::clone(entry)), entry.index + 1);
+        self.pass_over(entry);
         let own = self.info;
         let call = match entry.event {
             JobEvent::BarrierDone { result, is_final, .. } => {

@@ -128,6 +128,17 @@ impl JobEvent {
         !matches!(self, Self::AllJoined(_) | Self::BarrierDone { .. })
     }
 
+    /// The id of the one worker that it is about.
+    #[inline]
+    pub fn subject(&self) -> Option<u32> {
+        match *self {
+            Self::WorkerFailed { id, .. } | Self::WorkerRestarted(WorkerInfo { id, .. }) => {
+                Some(id)
+            }
+            _ => None,
+        }
+    }
+
     /// The tickets of an init barrier that succeeded.
     pub fn init_success(&self) -> Option<&Rc<[Ticket]>> {
         match self {

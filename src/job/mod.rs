@@ -7,6 +7,7 @@ mod checkpoint;
 mod controller;
 mod data;
 mod listeners;
+mod log;
 mod master;
 mod message;
 mod mirror;

@@ -72,6 +72,12 @@ impl Runner {
         self.status
     }
 
+    /// Whether it only waits, so that another worker's failure or restart changes nothing.
+    #[inline]
+    pub fn is_indifferent(&self) -> bool {
+        self.status != Status::Executing && self.controller.is_blocked()
+    }
+
     pub fn executions(&self) -> u32 {
         self.executions
     }

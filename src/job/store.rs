@@ -3,11 +3,15 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
+use super::log::Log;
 use super::{
     Answer, Arrival, Body, Entry, JobState, MasterState, Query, Record, Reply, Request, Row, Watch,
 };
 use crate::sim::{BarrierKind, Time};
 use crate::zookeeper::{Name, PathId, SessionId, Tree};
+
+/// A read of more events than this is worth abridging.
+const LONG_READ: u32 = 8;
 
 /// The paths under the job znode, which is the tree's root here.
 #[derive(Clone, Copy, Debug)]
@@ -44,16 +48,14 @@ pub struct Store {
     pub(super) tree: Tree<Body>,
     pub(super) paths: Paths,
     pub(super) workers: Vec<WorkerPaths>,
-    /// The bodies under `events`, in order.
-    pub(super) log: Vec<Rc<Entry>>,
+    pub(super) log: Log,
     /// The id that each session joined as.
     pub(super) joined: BTreeMap<SessionId, u32>,
     pub(super) changes: VecDeque<Change>,
     /// Ids whose rows changed since the job master last confirmed a view, and how many came before.
     pub(super) touched: VecDeque<u32>,
     forgotten: u64,
-    /// Every worker asks for the same new events, so they share one answer.
-    last_read: Rc<[Rc<Entry>]>,
+    abridges: bool,
 }
 
 impl Store {
@@ -77,13 +79,18 @@ impl Store {
             tree,
             paths,
             workers: Vec::new(),
-            log: Vec::new(),
+            log: Log::default(),
             joined: BTreeMap::new(),
             changes: VecDeque::new(),
             touched: VecDeque::new(),
             forgotten: 0,
-            last_read: Rc::new([]),
+            abridges: false,
         }
+    }
+
+    /// Whether a worker's long read may leave out the events that only its listeners would hear of.
+    pub fn abridging(self, abridges: bool) -> Self {
+        Self { abridges, ..self }
     }
 
     pub fn tree(&self) -> &Tree<Body> {
@@ -111,8 +118,9 @@ impl Store {
         self.tree.body(self.paths.end_time).is_some()
     }
 
+    #[inline]
     pub fn log(&self) -> &[Rc<Entry>] {
-        &self.log
+        self.log.entries()
     }
 
     /// Every id that ever had a znode lies in this range.
@@ -153,14 +161,16 @@ impl Store {
     /// Serves one request.
     #[inline]
     pub fn apply(&mut self, now: Time, session: SessionId, request: Request) -> Reply {
-        let events = self.log.len() as u32;
+        let events = self.log().len() as u32;
         match request {
             Request::ReadJob => {
                 self.job().map_or(Reply::NoJob, |(_, size)| Reply::Job { size, events })
             }
-            Request::ReadPast { count } => Reply::Past(self.log[..count as usize].last().cloned()),
+            Request::ReadPast { count } => {
+                Reply::Past(self.log()[..count as usize].last().cloned())
+            }
             Request::ListEvents { watch_master } => self.list_events(session, watch_master),
-            Request::ReadEvents { from, to } => self.read_events(from, to),
+            Request::ReadEvents { from, to } => self.read_events(session, from, to),
             Request::Query(query) => Reply::Answer(Box::new(self.answer(query))),
             Request::View { since } => self.view(session, since),
             Request::Join(info) => self.join(session, info),
@@ -217,25 +227,28 @@ impl Store {
         self.workers[id as usize]
     }
 
+    /// Sets a watch on the events, and counts them.
+    #[inline]
+    pub fn watch_events(&mut self, session: SessionId) -> u32 {
+        self.tree.get_children(self.paths.events, Some(session)).map_or(0, |stat| stat.children)
+    }
+
     #[inline]
     fn list_events(&mut self, session: SessionId, watch_master: bool) -> Reply {
-        let events = self
-            .tree
-            .get_children(self.paths.events, Some(session))
-            .map_or(0, |stat| stat.children);
+        let events = self.watch_events(session);
         let marker = self.tree.exists(self.paths.master_marker, watch_master.then_some(session));
         Reply::Listed { events, master: marker.and(self.master()).map(|(_, count)| count) }
     }
 
     #[inline]
-    fn read_events(&mut self, from: u32, to: u32) -> Reply {
-        let wanted = &self.log[from as usize..to as usize];
-        if self.last_read.len() != wanted.len()
-            || self.last_read.first().is_some_and(|first| first.index != from)
+    fn read_events(&mut self, session: SessionId, from: u32, to: u32) -> Reply {
+        if self.abridges
+            && to - from > LONG_READ
+            && let Some(&id) = self.joined.get(&session)
         {
-            self.last_read = wanted.into();
+            return Reply::Events(self.log.read_abridged(from..to, id));
         }
-        Reply::Events(Rc::clone(&self.last_read))
+        Reply::Events(self.log.read(from..to))
     }
 
     /// A record changes only together with its marker or by the job master's own hand, so three

@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use super::{
-    Arrival, Body, Change, Entry, JobEvent, JobState, MasterState, Record, Reply, Store, Ticket,
+    Arrival, Body, Change, JobEvent, JobState, MasterState, Record, Reply, Store, Ticket,
     WorkerInfo, WorkerState,
 };
 use crate::sim::{BarrierKind, Time};
@@ -172,8 +172,7 @@ impl Store {
     }
 
     fn append(&mut self, master: u32, event: JobEvent) -> Op<Body> {
-        let entry = Rc::new(Entry::after(self.log.last().map(Rc::as_ref), master, event));
-        self.log.push(Rc::clone(&entry));
+        let entry = self.log.append(master, event);
         self.changes.push_back(Change::Published(Rc::clone(&entry)));
         create(self.tree.child(self.paths.events, Name::Number(entry.index)), Body::Event(entry))
     }
@@ -185,10 +184,10 @@ impl Store {
         index: u32,
         event: JobEvent,
     ) -> Reply {
-        if self.log.get(index as usize).is_some_and(|entry| entry.master == master) {
+        if self.log().get(index as usize).is_some_and(|entry| entry.master == master) {
             return Reply::Written;
         }
-        let may_write = self.is_master(master) && index as usize == self.log.len();
+        let may_write = self.is_master(master) && index as usize == self.log().len();
         let Some((state, size)) = self.job().filter(|_| may_write) else { return Reply::Refused };
         let mut ops = Ops::new();
         match event {

@@ -3,15 +3,17 @@
 use std::collections::VecDeque;
 
 use super::audit::Audit;
+use super::dozing::Dozers;
 use super::parking::Parked;
 use super::process::{Process, ProcessId, Role, Server};
+use super::timers::Timers;
 use crate::job::{
     Action, CheckpointClient, Command, Context, Controller, JobState, Limits, ListenerId, Master,
     Runner, Store, Watch, WorkerInfo, Workload,
 };
 use crate::net::Wire;
 use crate::scenario::Job;
-use crate::sim::{Event, ExitCause, JobId, Purpose, Queue, Slot, Span, StreamKey, Time, WorkerRef};
+use crate::sim::{Event, ExitCause, JobId, Purpose, Slot, Span, StreamKey, Time, WorkerRef};
 use crate::world::faults::Surroundings;
 use crate::world::stage::Stage;
 use crate::zookeeper::{Client, ClientConfig, Retry};
@@ -57,10 +59,13 @@ pub(in crate::world) struct JobHost<'a> {
     pub(super) id: JobId,
     pub(super) job: &'a Job,
     pub(super) server: Server,
+    /// By id. The first stands for the dozers, and is none.
     pub(super) processes: Vec<Option<Box<Process>>>,
-    pub(super) timers: Queue<ProcessId>,
+    pub(super) timers: Timers,
     pub(super) notifications: VecDeque<(ProcessId, Watch)>,
-    pub(super) to_queue: Vec<ProcessId>,
+    pub(super) dozers: Dozers,
+    /// Kept for their room.
+    pub(super) due: Vec<ProcessId>,
     pub(super) actions: Vec<Action>,
     pub(super) seat: MasterSeat,
     /// The process that last joined as each id.
@@ -99,15 +104,17 @@ impl<'a> JobHost<'a> {
             commands: VecDeque::new(),
             has_command: false,
         };
+        let store = Store::new(&job.name).abridging(stage.shortcuts);
         Self {
             stage,
             id,
             job,
-            server: Server { store: Store::new(&job.name), signals: VecDeque::new() },
-            processes: Vec::new(),
-            timers: Queue::new(),
+            server: Server { store, signals: VecDeque::new() },
+            processes: Vec::from([None]),
+            timers: Timers::new(job.workers as usize + 2),
             notifications: VecDeque::new(),
-            to_queue: Vec::new(),
+            dozers: Dozers::default(),
+            due: Vec::new(),
             actions: Vec::new(),
             seat,
             holders: Vec::new(),
@@ -315,8 +322,7 @@ impl<'a> JobHost<'a> {
             ..self.stage.storm_client(timeout)
         };
         let mut process = Box::new(Process {
-            queued_for: Time::NEVER,
-            needs_queueing: false,
+            is_dozing: false,
             is_counted: false,
             is_unhindered: true,
             paused_since: None,
@@ -332,7 +338,7 @@ impl<'a> JobHost<'a> {
         self.processes.push(None);
         self.population += 1;
         self.pump(now, id, &mut process);
-        self.put_back(id, process);
+        self.put_back(now, id, process);
         id
     }
 

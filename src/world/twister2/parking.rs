@@ -56,7 +56,6 @@ impl JobHost<'_> {
     pub(super) fn unpark(&mut self, now: Time) {
         let Some(Parked { since, work, step, .. }) = self.parked.take() else { return };
         let steps = (now - since - Span::MICROSECOND) / step;
-        self.timers.clear();
         for id in self.residents().flatten().collect::<Vec<_>>() {
             let Some(mut process) = self.processes[id.index()].take() else { continue };
             if steps > 0 {
@@ -65,8 +64,7 @@ impl JobHost<'_> {
                     runner.skip(steps);
                 }
             }
-            process.queued_for = Time::NEVER;
-            self.put_back(id, process);
+            self.put_back(now, id, process);
         }
         let client = self.job.checkpoint_every.map(|every| CheckpointClient { every });
         let taken =

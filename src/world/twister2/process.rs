@@ -48,17 +48,15 @@ pub(super) struct Report {
 // In this order, so that a round trip on a clean link touches few cache lines.
 #[repr(C)]
 pub(super) struct Process {
-    /// The time of its entry in the job's queue.
-    pub queued_for: Time,
-    pub needs_queueing: bool,
+    pub is_dozing: bool,
     /// Whether it counts towards the job being whole.
     pub is_counted: bool,
+    /// Neither paused nor cut off.
+    pub is_unhindered: bool,
     pub paused_since: Option<Time>,
     /// When its supervisor stops waiting for it to leave.
     pub forced_out_at: Time,
     pub report: Option<Box<Report>>,
-    /// Neither paused nor cut off.
-    pub is_unhindered: bool,
     pub role: Role,
     pub client: Client<Request, Reply>,
     pub around: Surroundings,
