@@ -19,27 +19,29 @@ pub(crate) struct Repeater {
     cadence: Cadence,
     /// When the current call fell due.
     due: Time,
-    call: Call,
+    /// When it begins, while there is no `call` to say so.
+    starts_at: Time,
+    /// Only once a call is played packet by packet, which on most links none is.
+    call: Option<Box<Call>>,
 }
 
 impl Repeater {
     /// A stopped one.
     pub fn new(plan: CallPlan, cadence: Cadence, wire: Wire) -> Self {
-        Self { wire, plan, cadence, due: Time::NEVER, call: Call::new(plan, Time::NEVER) }
+        Self { wire, plan, cadence, due: Time::NEVER, starts_at: Time::NEVER, call: None }
     }
 
     /// Drops any call under way, and makes the next one at `start`, which may be never.
     pub fn restart(&mut self, start: Time) {
-        self.due = start;
-        self.call = Call::new(self.plan, start);
+        (self.due, self.starts_at, self.call) = (start, start, None);
     }
 
     pub fn is_in_call(&self) -> bool {
-        self.call.has_begun()
+        self.call.as_ref().is_some_and(|call| call.has_begun())
     }
 
     pub fn next_timer(&self) -> Time {
-        self.call.next_timer()
+        self.call.as_ref().map_or(self.starts_at, |call| call.next_timer())
     }
 
     /// Fires every timer that is due by `until`. With `skips`, of a run of calls on a clean link
@@ -56,7 +58,9 @@ impl Repeater {
                 return self.restart(last_due + step);
             }
             let mut ended = None;
-            self.call.advance(until, &mut self.wire, &mut |now, progress| {
+            let call =
+                self.call.get_or_insert_with(|| Box::new(Call::new(self.plan, self.starts_at)));
+            call.advance(until, &mut self.wire, &mut |now, progress| {
                 ended = progress.ends_call().then_some(now);
                 report(now, progress);
             });
@@ -65,7 +69,7 @@ impl Repeater {
                     Cadence::Pause(pause) => ended + pause,
                     Cadence::Period(period) => self.due + period,
                 };
-                self.call = Call::new(self.plan, self.due.max(ended));
+                **call = Call::new(self.plan, self.due.max(ended));
             }
         }
     }

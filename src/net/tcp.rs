@@ -199,6 +199,12 @@ impl<Up, Down> Tcp<Up, Down> {
         self.ends.iter().all(rests) && self.flights.is_empty() && self.down.is_empty()
     }
 
+    /// Gives back the room for messages, of which a connection at rest has none.
+    pub fn shrink(&mut self) {
+        self.up.shrink_to_fit();
+        self.down.shrink_to_fit();
+    }
+
     #[inline]
     pub fn next_timer(&self) -> Time {
         let next = match &self.handshake {

@@ -83,6 +83,10 @@ impl<Q: Clone> Calls<Q> {
         self.written -= 1;
     }
 
+    pub fn shrink(&mut self) {
+        self.queue.shrink_to_fit();
+    }
+
     pub fn clear(&mut self) {
         self.queue.clear();
         (self.written, self.sleeping, self.timer) = (0, false, Time::NEVER);

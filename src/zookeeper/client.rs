@@ -495,6 +495,11 @@ impl<Q: Clone, R> Client<Q, R> {
     #[inline]
     fn resettle(&mut self) {
         self.settled = self.wire.link.is_clean() && self.config.shortcuts && self.is_at_rest();
+        if self.settled {
+            // Most clients stay so for good.
+            self.tcp.shrink();
+            self.calls.shrink();
+        }
     }
 
     fn is_at_rest(&self) -> bool {

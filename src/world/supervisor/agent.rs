@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Workers;
 use super::delivery::{Delivery, POLL_EVERY};
 use super::download::Download;
 use super::launch::Tenant;
@@ -89,7 +90,7 @@ impl World<'_> {
         let id = slot.supervisor;
         let mut agent = self.agents[id.index()].take().unwrap_or_else(|| self.new_agent(id));
         let slots = agent.delivery.revise(self.now);
-        slots.retain(|&(port, _)| port != slot.port);
+        slots.retain(|(port, _)| *port != slot.port);
         slots.extend(worker.map(|worker| (slot.port, worker)));
         self.agents[id.index()] = Some(agent);
     }
@@ -123,13 +124,13 @@ impl World<'_> {
     pub(in crate::world) fn hear_reports(
         &mut self,
         id: SupervisorId,
-    ) -> (Vec<WorkerRef>, Option<Time>, bool) {
+    ) -> (Workers, Option<Time>, bool) {
         let Some(mut agent) = self.agents[id.index()].take() else {
-            return (Vec::new(), None, true);
+            return (Workers::new(), None, true);
         };
         self.advance_relay(&mut agent);
         let is_storm = |worker: &WorkerRef| self.is_storm(*worker);
-        let assigned: Vec<_> = agent
+        let assigned: Workers = agent
             .delivery
             .wanted()
             .slots

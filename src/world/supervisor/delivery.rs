@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use super::{NIMBUS_CALL, forget_idle_past};
 use crate::net::{Cadence, Call, CallPlan, Link, Progress, Repeater, Wire};
 use crate::sim::{Span, StreamKey, Time, WorkerRef};
@@ -10,11 +12,13 @@ pub(super) const POLL_EVERY: Span = Span::from_secs(10);
 /// The limit is `supervisor.thrift.socket.timeout.ms`.
 const PUSH: CallPlan = CallPlan { round_trips: 1, timeout: Span::from_secs(5) };
 
+type Slots = SmallVec<[(u8, WorkerRef); 4]>;
+
 /// All of one supervisor's assignments, by port.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Plan {
     pub version: u64,
-    pub slots: Vec<(u8, WorkerRef)>,
+    pub slots: Slots,
 }
 
 #[derive(Debug)]
@@ -70,7 +74,7 @@ impl Delivery {
     }
 
     /// Nimbus changes its plan.
-    pub fn revise(&mut self, now: Time) -> &mut Vec<(u8, WorkerRef)> {
+    pub fn revise(&mut self, now: Time) -> &mut Slots {
         self.advance_poll(now);
         let plan = Rc::make_mut(&mut self.wanted);
         plan.version += 1;

@@ -10,8 +10,13 @@ mod storm_worker;
 
 pub(super) use agent::Agent;
 
+use smallvec::SmallVec;
+
 use crate::net::{CallPlan, Repeater};
-use crate::sim::{Span, Time};
+use crate::sim::{Span, Time, WorkerRef};
+
+/// Some of one supervisor's workers. Storm gives it four slots unless told otherwise.
+type Workers = SmallVec<[WorkerRef; 4]>;
 
 /// A call to Nimbus first asks who the leader is. The limit is `storm.thrift.socket.timeout.ms`.
 const NIMBUS_CALL: CallPlan = CallPlan { round_trips: 2, timeout: Span::from_secs(600) };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Workers;
 use super::agent::Agent;
 use super::launch::{SlotState, Tenant};
 use super::storm_worker::StormWorker;
@@ -197,7 +198,7 @@ impl World<'_> {
     fn recount_storm_workers(&mut self, agent: &mut Agent) {
         let loses_heartbeats = self.faults.of(Site::Node(agent.node)).loses_heartbeats
             || self.faults.nimbus().loses_heartbeats;
-        let mut beating = smallvec::SmallVec::<[WorkerRef; 8]>::new();
+        let mut beating = Workers::new();
         for Process { worker, body, .. } in &mut agent.processes {
             let Body::Storm(storm) = body else { continue };
             let runs = storm.is_up && !storm.around.paused;
@@ -213,9 +214,9 @@ impl World<'_> {
                 beating.push(*worker);
             }
         }
-        if agent.relay.as_ref().is_some_and(|relay| relay.beating[..] != beating[..]) {
+        if agent.relay.as_ref().is_some_and(|relay| relay.beating != beating) {
             self.advance_relay(agent);
-            agent.relay.iter_mut().for_each(|relay| relay.beating = beating.to_vec());
+            agent.relay.iter_mut().for_each(|relay| relay.beating = beating.clone());
             self.watch(agent);
         }
     }

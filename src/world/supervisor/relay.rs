@@ -1,6 +1,6 @@
 //! The thread that reports Storm workers' heartbeats to Nimbus, each time on a new connection.
 
-use super::{NIMBUS_CALL, forget_idle_past};
+use super::{NIMBUS_CALL, Workers, forget_idle_past};
 use crate::net::{Cadence, Progress, Repeater, Wire};
 use crate::sim::{Span, Time, WorkerRef};
 
@@ -11,18 +11,24 @@ pub(super) const REPORT_PAUSE: Span = Span::from_secs(1);
 pub(super) struct Relay {
     pub repeater: Repeater,
     /// The workers that a report begun now would name. Advance before changing it.
-    pub beating: Vec<WorkerRef>,
+    pub beating: Workers,
     /// When Nimbus last got a report.
     pub reported_at: Option<Time>,
     /// Those that the report under way names.
-    carried: Vec<WorkerRef>,
+    carried: Workers,
     skips: bool,
 }
 
 impl Relay {
     pub fn new(wire: Wire, skips: bool) -> Self {
         let repeater = Repeater::new(NIMBUS_CALL, Cadence::Pause(REPORT_PAUSE), wire);
-        Self { repeater, beating: Vec::new(), reported_at: None, carried: Vec::new(), skips }
+        Self {
+            repeater,
+            beating: Workers::new(),
+            reported_at: None,
+            carried: Workers::new(),
+            skips,
+        }
     }
 
     /// Whether a report under way names any worker.
