@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::sim::{Chance, Span, Stream, StreamKey, Time};
+use crate::sim::{Chance, Draws, Span, Stream, StreamKey, Time};
 
 /// Which end sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,9 +24,9 @@ impl Side {
 ///
 /// A spell's fate is looked up by its number, so all connections over the link share the spells
 /// and none of them costs an event.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Bursts {
-    pub key: StreamKey,
+    pub spells: Rc<Draws>,
     pub origin: Time,
     pub length: Span,
     /// The share of spells that drop what the client sends, and what the server sends.
@@ -35,7 +35,7 @@ pub(crate) struct Bursts {
 
 impl Bursts {
     fn drop_at(&self, now: Time, from: Side) -> bool {
-        self.key.hits_at(((now - self.origin) / self.length) as u64, self.loss[from as usize])
+        self.spells.hits(((now - self.origin) / self.length) as u64, self.loss[from as usize])
     }
 }
 
@@ -92,7 +92,7 @@ impl Link {
         fn swap<T>([out, back]: [T; 2]) -> [T; 2] {
             [back, out]
         }
-        let reverse = |bursts: &Bursts| Bursts { loss: swap(bursts.loss), ..*bursts };
+        let reverse = |bursts: &Bursts| Bursts { loss: swap(bursts.loss), ..bursts.clone() };
         let bursts = self.bursts.as_ref().map(|all| Rc::new(all.iter().map(reverse).collect()));
         Self {
             loss: swap(self.loss),

@@ -12,7 +12,7 @@ pub use observation::{
     UnassignCause,
 };
 pub(crate) use queue::Queue;
-pub(crate) use random::{Chance, Purpose, Stream, StreamKey};
+pub(crate) use random::{Chance, Draws, Purpose, Stream, StreamKey};
 pub use time::{Span, Time};
 
 /// Settings for a property test that tries the same cases on every run.

@@ -2,6 +2,8 @@
 //!
 //! Every draw is built on the generator's raw words, which no release of `rand` has changed.
 
+use std::cell::RefCell;
+
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -65,12 +67,39 @@ impl StreamKey {
         key.copy_from_slice(parts.map(u64::to_le_bytes).as_flattened());
         Box::new(ChaCha8Rng::from_seed(key))
     }
+}
 
-    /// Whether the stream's draw number `index` hits, without making the draws before it.
-    pub fn hits_at(self, index: u64, chance: Chance) -> bool {
-        let mut generator = self.generator();
-        generator.set_word_pos(index.into());
-        u64::from(generator.next_u32()) < chance.0
+/// The generator makes this many words at a time.
+const PAGE: usize = 64;
+
+/// A stream whose draws are looked up by their number, without making those before.
+#[derive(Debug)]
+pub(crate) struct Draws {
+    key: StreamKey,
+    /// The last page used, by its number. The next look-up is most often close by.
+    page: RefCell<(Option<u64>, [u32; PAGE])>,
+}
+
+impl Draws {
+    pub fn new(key: StreamKey) -> Self {
+        Self { key, page: RefCell::new((None, [0; PAGE])) }
+    }
+
+    pub fn hits(&self, index: u64, chance: Chance) -> bool {
+        let (wanted, place) = (index / PAGE as u64, index % PAGE as u64);
+        let (number, words) = &mut *self.page.borrow_mut();
+        if number.replace(wanted) != Some(wanted) {
+            let mut generator = self.key.generator();
+            generator.set_word_pos((index - place).into());
+            words.fill_with(|| generator.next_u32());
+        }
+        u64::from(words[place as usize]) < chance.0
+    }
+}
+
+impl PartialEq for Draws {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key
     }
 }
 
@@ -170,7 +199,11 @@ mod tests {
     #[test]
     fn a_draw_by_index_is_the_draw_made_in_turn() {
         let (mut stream, half) = (KEY.stream(), Chance::of(0.5));
-        assert!((0..200).all(|index| stream.hits(half) == KEY.hits_at(index, half)));
+        let in_turn: Vec<_> = (0..200).map(|_| stream.hits(half)).collect();
+        let draws = Draws::new(KEY);
+        for index in (0..200).chain((0..200).map(|step| step * 37 % 200)) {
+            assert_eq!(draws.hits(index as u64, half), in_turn[index]);
+        }
     }
 
     #[test]

@@ -84,3 +84,10 @@ pub(in crate::world) struct Surroundings {
     /// Whether the process's own side of the path lets nothing through.
     pub cut_off: bool,
 }
+
+impl Surroundings {
+    /// As under no fault, or under one that this process cannot feel.
+    pub fn is_harmless(&self) -> bool {
+        self.link.is_clean() && self.server == ServerState::Running && !self.paused
+    }
+}

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use super::{Condition, Site};
 use crate::net::{Bursts, Link};
 use crate::scenario::{Effect, Fault, Range, Target};
-use crate::sim::{Chance, NodeId, Purpose, Span, Stream, StreamKey, Time};
+use crate::sim::{Chance, Draws, NodeId, Purpose, Span, Stream, StreamKey, Time};
 
 pub(super) fn span(random: &mut Stream, range: Range<Span>) -> Span {
     if range.low == range.high { range.low } else { random.between(range.low, range.high) }
@@ -90,8 +90,13 @@ pub(super) fn condition(
             drawn_loss = Some((outbound, inbound));
             condition.link = match burst.map(|length| span(random, length)) {
                 Some(length) => {
-                    let key = StreamKey { purpose: Purpose::Bursts, ..key };
-                    Link::bursty(Bursts { key, origin: now - random.within(length), length, loss })
+                    let spells = Draws::new(StreamKey { purpose: Purpose::Bursts, ..key }).into();
+                    Link::bursty(Bursts {
+                        spells,
+                        origin: now - random.within(length),
+                        length,
+                        loss,
+                    })
                 }
                 None => Link::lossy(loss[0], loss[1]),
             };

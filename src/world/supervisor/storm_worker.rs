@@ -40,7 +40,7 @@ impl StormWorker {
         around: Surroundings,
         overdue_at: Time,
     ) -> Self {
-        let is_untouched = stage.shortcuts && around == Surroundings::default();
+        let is_untouched = stage.shortcuts && around.is_harmless();
         let daemon = (!is_untouched).then(|| start_daemon(stage, now, session, &around));
         Self {
             is_up: is_untouched,
@@ -56,7 +56,7 @@ impl StormWorker {
 
     /// If this pauses it, its supervisor takes it for hung at `hung_at`.
     pub fn surround(&mut self, stage: &Stage<'_>, now: Time, around: Surroundings, hung_at: Time) {
-        if self.around == around {
+        if self.around == around || self.daemon.is_none() && around.is_harmless() {
             return;
         }
         let daemon = self.daemon.get_or_insert_with(|| {

@@ -235,8 +235,9 @@ impl<'a> JobHost<'a> {
     }
 
     pub fn set_surroundings(&mut self, now: Time, id: ProcessId, around: &Surroundings) {
-        if self.processes[id.index()].as_ref().is_none_or(|process| process.around == *around) {
-            return;
+        let Some(process) = &mut self.processes[id.index()] else { return };
+        if process.around == *around || self.parked.is_some() && around.is_harmless() {
+            return process.around.clone_from(around);
         }
         self.begin_input(now);
         self.visit(now, id, |host, process| host.surround(now, id, process, around));
