@@ -29,8 +29,4 @@ impl<E: Ord> Queue<E> {
     pub fn pop_due(&mut self, now: Time) -> Option<(Time, E)> {
         if self.next_at() <= now { self.0.pop().map(|Reverse(entry)| entry) } else { None }
     }
-
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
 }

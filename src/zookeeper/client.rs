@@ -5,24 +5,9 @@
 
 use super::calls::{Calls, Retry};
 use super::lease::{Leases, ServerState};
+use super::owner::{Owner, Signal};
 use crate::net::{Link, Tcp, Wire};
 use crate::sim::{Span, Time};
-
-/// What lies at the two ends of a client: the server's znodes, and the client's own process.
-pub(crate) trait Owner<Q, R> {
-    /// Applies a request of the client's session number `session`.
-    fn serve(&mut self, session: u32, request: Q) -> R;
-
-    /// That session expired or was closed.
-    fn end_session(&mut self, session: u32);
-
-    /// Keeps a signal for the process, which acts on it once the client has returned.
-    fn signal(&mut self, signal: Signal<R>);
-
-    /// Whether there is a signal, or the server has done something, that [`Client::advance`] must
-    /// stop for.
-    fn has_news(&self) -> bool;
-}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClientConfig {
@@ -38,18 +23,6 @@ pub(crate) struct ClientConfig {
     pub renews: bool,
     /// Whether round trips on a clean link are worked out, and not played packet by packet.
     pub shortcuts: bool,
-}
-
-/// What the client tells its process.
-#[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Signal<R> {
-    Connected,
-    Disconnected,
-    /// The answer to the oldest call, or a watch's notification.
-    Received(R),
-    /// A call failed on its last try, and those behind it were dropped.
-    CallFailed,
-    SessionLost,
 }
 
 #[derive(Debug)]

@@ -60,7 +60,9 @@ impl Dice {
 
 /// Returns its entry and its largest size.
 fn job(dice: &mut Dice, number: u64) -> (String, u64) {
-    let (workers, is_storm) = (dice.roll(1, 5), dice.one_in(2));
+    // Only a larger job fails enough workers at once for a read of its events to be abridged.
+    let most = dice.pick(&[5, 5, 14]);
+    let (workers, is_storm) = (dice.roll(1, most), dice.one_in(2));
     let mut entry = format!(
         "name: j{number}, workers: {workers}, protocol: {}",
         if is_storm { "storm" } else { "twister2" }
@@ -153,7 +155,8 @@ fn fault(dice: &mut Dice, nodes: u64, jobs: u64) -> String {
 
 pub fn generate(case: u64) -> Generated {
     let dice = &mut Dice(ChaCha8Rng::seed_from_u64(case));
-    let (nodes, jobs) = (dice.roll(2, 7), dice.roll(1, 3));
+    let most = dice.pick(&[7, 14]);
+    let (nodes, jobs) = (dice.roll(2, most), dice.roll(1, 3));
     let mut yaml = format!(
         "duration: {}s\nstable_for: 1m\ncluster:\n  hosts:\n",
         CALM_FROM + RECOVERY_BOUND + LONGEST_WORK + 60
