@@ -142,7 +142,9 @@ fn outages(nodes: u32) -> String {
 /// The recorded six-node log, with each line said for as many copies of that cluster as fit.
 fn nimbus_log(nodes: u32) -> String {
     let mut log = String::new();
-    for line in include_str!("../../tests/recordings/storm/cluster/nimbus-default-1.log").lines() {
+    let recorded = include_str!("../../tests/recordings/storm/cluster/nimbus-default-1.log");
+    // A list of all who are banned would end the other copies' bans.
+    for line in recorded.lines().filter(|line| !line.contains("are blacklisted")) {
         for copy in 0..nodes / 6 {
             let renamed = (1..=6).fold(
                 line.replace("demo", &format!("demo{copy}x"))

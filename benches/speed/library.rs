@@ -49,7 +49,7 @@ fn simulate(feature: &str, file: &str) -> Result<(), Box<dyn Error>> {
     match feature {
         "run" => drop(black_box(report::run_text(&experiment.run()?, None))),
         "run with reports" => {
-            let results = experiment.run()?;
+            let results = experiment.keep_observations().run()?;
             black_box(report::html(&results, &report::charts(&results, None)?, None, None));
         }
         "trace" => {
