@@ -5,6 +5,7 @@ mod check;
 mod digests;
 mod init;
 mod run;
+mod stored;
 mod sweep;
 mod trace;
 mod tune;

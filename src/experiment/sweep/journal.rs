@@ -207,7 +207,7 @@ impl Journal {
         let header = Header { format: FORMAT, shard, plan: plan.clone() };
         let mut missing = shard.points(plan);
         let (start, kept, first_line) = match Cursor::open(&path)? {
-            Some((found, _)) if found.plan != *plan || found.shard != shard => {
+            Some((found, _)) if plan.difference(&found.plan).is_some() || found.shard != shard => {
                 let why = format!(
                     "{} holds another shard than its name says; move it away",
                     path.display()

@@ -15,6 +15,7 @@ use crate::world::Metric;
 /// Everything that a sweep's results depend on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
+    /// The release that wrote it. Results depend only on its model version.
     pub(crate) version: String,
     pub(crate) model_version: u32,
     /// The scenario's name.
@@ -37,16 +38,13 @@ impl Plan {
     /// The first thing in which another plan differs.
     pub(super) fn difference(&self, other: &Self) -> Option<&'static str> {
         let differences = [
-            (
-                self.version != other.version || self.model_version != other.model_version,
-                "the version of flapsim",
-            ),
+            (self.model_version != other.model_version, "flapsim's model version"),
             (self.scenario != other.scenario, "the scenario's name"),
             (self.grid != other.grid, "--vary"),
             (self.overrides != other.overrides, "--set"),
             (self.seeds != other.seeds, "the seeds"),
             (self.arms != other.arms, "the arms"),
-            (self != other, "the scenario's settings"),
+            (self.digest != other.digest, "the scenario's settings"),
         ];
         differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
     }
