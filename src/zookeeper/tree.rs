@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 /// A session at the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SessionId(pub u64);
+pub struct SessionId(pub u32);
 
 /// An interned path. Its znode may or may not exist.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -136,10 +136,11 @@ impl<B> Znode<B> {
     }
 }
 
-/// What few paths have, kept apart so that the many leaves stay small.
+/// What few paths have, kept apart so that a leaf fits in one cache line.
 #[derive(Debug, Default)]
 struct Extras {
-    children: BTreeMap<Name, PathId>,
+    /// In order of name.
+    children: Vec<PathId>,
     data_watches: Vec<SessionId>,
     child_watches: Vec<SessionId>,
 }
@@ -147,15 +148,17 @@ struct Extras {
 #[derive(Debug)]
 struct Path<B> {
     parent: PathId,
-    name: Name,
     znode: Option<Znode<B>>,
-    extras: Option<Box<Extras>>,
+    /// Its place among the tree's extras, of which the first is empty and stands for none.
+    extras: u32,
 }
 
 /// A tree of znodes with bodies of type `B`.
 #[derive(Debug)]
 pub struct Tree<B> {
     paths: Vec<Path<B>>,
+    names: Vec<Name>,
+    extras: Vec<Extras>,
     /// Every path at which a session created an ephemeral. Another znode may be there by now.
     ephemerals: BTreeMap<SessionId, SmallVec<[PathId; 2]>>,
     /// Closed sessions, whose watches are dropped as they come up.
@@ -167,9 +170,11 @@ impl<B: Clone> Tree<B> {
     /// A tree that holds only `/`. Session ids should be small, since they index a table.
     pub fn new(root: B) -> Self {
         let znode = Some(Znode::new(root, None));
-        let root = Path { parent: PathId::ROOT, name: "".into(), znode, extras: None };
+        let root = Path { parent: PathId::ROOT, znode, extras: 0 };
         Self {
             paths: vec![root],
+            names: vec!["".into()],
+            extras: vec![Extras::default()],
             ephemerals: BTreeMap::new(),
             closed: Vec::new(),
             fired: Vec::new(),
@@ -188,31 +193,44 @@ impl<B: Clone> Tree<B> {
 
     #[inline]
     fn extras(&mut self, path: PathId) -> &mut Extras {
-        self.paths[path.0 as usize].extras.get_or_insert_default()
+        let place = &mut self.paths[path.0 as usize].extras;
+        if *place == 0 {
+            *place = self.extras.len() as u32;
+            self.extras.push(Extras::default());
+        }
+        &mut self.extras[*place as usize]
+    }
+
+    fn interned_children(&self, path: PathId) -> &[PathId] {
+        &self.extras[self.at(path).extras as usize].children
     }
 
     /// Interns the path of a child.
     pub fn child(&mut self, parent: PathId, name: Name) -> PathId {
-        let next = PathId(self.paths.len() as u32);
-        let path = *self.extras(parent).children.entry(name.clone()).or_insert(next);
-        if path == next {
-            self.paths.push(Path { parent, name, znode: None, extras: None });
-        }
+        let children = self.interned_children(parent);
+        let place = match children.binary_search_by(|&child| self.name(child).cmp(&name)) {
+            Ok(place) => return children[place],
+            Err(place) => place,
+        };
+        let path = PathId(self.paths.len() as u32);
+        self.extras(parent).children.insert(place, path);
+        self.paths.push(Path { parent, znode: None, extras: 0 });
+        self.names.push(name);
         path
     }
 
     /// The last part of a path.
     pub fn name(&self, path: PathId) -> &Name {
-        &self.at(path).name
+        &self.names[path.0 as usize]
     }
 
     /// A path as text.
     pub fn text(&self, path: PathId) -> String {
-        let Path { parent, name, .. } = self.at(path);
-        if *parent == PathId::ROOT {
+        let (parent, name) = (self.at(path).parent, self.name(path));
+        if parent == PathId::ROOT {
             format!("/{name}")
         } else {
-            format!("{}/{name}", self.text(*parent))
+            format!("{}/{name}", self.text(parent))
         }
     }
 
@@ -230,8 +248,7 @@ impl<B: Clone> Tree<B> {
 
     /// The children that exist, by name.
     pub fn children(&self, path: PathId) -> impl Iterator<Item = PathId> {
-        let interned = self.at(path).extras.iter().flat_map(|extras| extras.children.values());
-        interned.copied().filter(|&child| self.body(child).is_some())
+        self.interned_children(path).iter().copied().filter(|&child| self.body(child).is_some())
     }
 
     /// Reads a stat. Its watch is set even if the znode is missing.
@@ -335,10 +352,10 @@ impl<B: Clone> Tree<B> {
     fn target(&mut self, op: &Op<B>) -> PathId {
         match *op {
             Op::Create { path, mode, .. } if mode.sequential => {
-                let Path { parent, name, .. } = self.at(path);
+                let (parent, name) = (self.at(path).parent, self.name(path));
                 let created =
-                    self.at(*parent).znode.as_ref().map_or(0, |znode| znode.children_created);
-                self.child(*parent, format!("{name}{created:010}").as_str().into())
+                    self.at(parent).znode.as_ref().map_or(0, |znode| znode.children_created);
+                self.child(parent, format!("{name}{created:010}").as_str().into())
             }
             Op::Create { path, .. }
             | Op::Delete { path, .. }
@@ -425,7 +442,7 @@ impl<B: Clone> Tree<B> {
 
     #[inline]
     fn trigger(&mut self, path: PathId, kind: WatchKind) {
-        let Some(extras) = &mut self.paths[path.0 as usize].extras else { return };
+        let extras = &mut self.extras[self.paths[path.0 as usize].extras as usize];
         if kind == WatchKind::NodeDeleted {
             extras.data_watches.append(&mut extras.child_watches);
         }

@@ -185,7 +185,7 @@ impl Lab {
     }
 
     pub fn expire(&mut self, process: Pid) {
-        self.store.end_session(SessionId(process as u64));
+        self.store.end_session(SessionId(process as u32));
         self.settle();
     }
 
@@ -274,7 +274,7 @@ impl Lab {
     }
 
     fn perform(&mut self, pid: Pid, action: Action) {
-        let (session, process) = (SessionId(pid as u64), &mut self.processes[pid]);
+        let (session, process) = (SessionId(pid as u32), &mut self.processes[pid]);
         match action {
             Action::Call(request) => {
                 if self.loses_replies {

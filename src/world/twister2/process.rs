@@ -19,11 +19,11 @@ impl ProcessId {
     }
 
     pub(super) fn session(self) -> SessionId {
-        SessionId(self.0.into())
+        SessionId(self.0)
     }
 
     pub(super) fn of(session: SessionId) -> Self {
-        Self(session.0 as u32)
+        Self(session.0)
     }
 }
 
