@@ -1,7 +1,7 @@
 //! A thread that makes the same call again and again.
 
 use super::{Call, CallPlan, Progress, Wire};
-use crate::sim::{Span, Time};
+use crate::sim::{Span, Time, prefetch_boxed};
 
 /// When the next call starts.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +34,11 @@ impl Repeater {
     /// Drops any call under way, and makes the next one at `start`, which may be never.
     pub fn restart(&mut self, start: Time) {
         (self.due, self.starts_at, self.call) = (start, start, None);
+    }
+
+    pub fn prefetch(&self) {
+        prefetch_boxed(&self.call);
+        self.wire.random.prefetch();
     }
 
     pub fn is_in_call(&self) -> bool {

@@ -2,6 +2,7 @@
 
 mod ids;
 mod observation;
+mod prefetch;
 mod queue;
 mod random;
 mod time;
@@ -11,6 +12,7 @@ pub use observation::{
     BarrierKind, BarrierResult, Event, ExitCause, FailureCause, Observation, Observer, StrikeCause,
     UnassignCause,
 };
+pub(crate) use prefetch::{prefetch, prefetch_boxed, prefetch_start};
 pub(crate) use queue::Queue;
 pub(crate) use random::{Chance, Draws, Purpose, Stream, StreamKey};
 pub use time::{Span, Time};

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::Span;
+use super::{Span, prefetch_boxed};
 
 /// What a stream decides. The numbers are part of the model: changing one changes results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,6 +133,11 @@ impl Stream {
     #[inline]
     fn generator(&mut self) -> &mut ChaCha8Rng {
         self.generator.get_or_insert_with(|| self.key.generator())
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_boxed(&self.generator);
     }
 
     /// A certain outcome takes no draw.

@@ -11,6 +11,7 @@ use super::{Outcome, StrategyFactory};
 use crate::scheduler::{Nimbus, Reporter};
 use crate::sim::{
     Event, JobId, Observation, Observer, Purpose, Queue, Span, StreamKey, SupervisorId, Time,
+    prefetch_boxed,
 };
 
 /// Far more wakes than an entity needs in one instant, unless the run is going in circles.
@@ -118,6 +119,7 @@ impl<'a> World<'a> {
                         "the run makes no progress in simulated time ({due:?} at {at})"
                     ));
                 }
+                self.prefetch_next();
                 self.dispatch(due)?;
             }
             self.judge_wholeness();
@@ -126,6 +128,15 @@ impl<'a> World<'a> {
                 return Ok(());
             }
             self.now = self.queue.next_at();
+        }
+    }
+
+    fn prefetch_next(&self) {
+        match self.queue.peek() {
+            Some(Due::Presence(id)) => prefetch_boxed(&self.presences[id.index()]),
+            Some(Due::Agent(id)) => prefetch_boxed(&self.agents[id.index()]),
+            Some(Due::Job(id)) => prefetch_boxed(&self.jobs[id.index()].host),
+            _ => {}
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::sim::{Span, Stream, Time};
+use crate::sim::{Span, Stream, Time, prefetch};
 
 /// Both Storm and Twister2 try a call this many more times.
 const RETRIES: u32 = 5;
@@ -81,6 +81,11 @@ impl<Q: Clone> Calls<Q> {
     pub fn answer(&mut self) {
         self.queue.pop_front();
         self.written -= 1;
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch(self.queue.as_slices().0);
     }
 
     pub fn shrink(&mut self) {

@@ -7,7 +7,7 @@ use super::calls::{Calls, Retry};
 use super::lease::{Leases, ServerState};
 use super::owner::{Owner, Signal};
 use crate::net::{Link, Tcp, Wire};
-use crate::sim::{Span, Time};
+use crate::sim::{Span, Time, prefetch};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClientConfig {
@@ -160,6 +160,17 @@ impl<Q: Clone, R> Client<Q, R> {
     #[inline]
     pub fn wake_at(&self) -> Time {
         if !self.settled && self.is_awaiting() { self.next_timer() } else { self.trouble_at() }
+    }
+
+    /// Fetches what packets need, which a settled client has none of.
+    #[inline]
+    pub fn prefetch(&self) {
+        if !self.settled {
+            prefetch(self);
+            self.wire.random.prefetch();
+            self.calls.prefetch();
+            self.tcp.prefetch();
+        }
     }
 
     /// Opens a new handle, which connects at its first timer.

@@ -7,6 +7,8 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
+use crate::sim::prefetch;
+
 /// A session at the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SessionId(pub u32);
@@ -217,6 +219,11 @@ impl<B: Clone> Tree<B> {
         self.paths.push(Path { parent, znode: None, extras: 0 });
         self.names.push(name);
         path
+    }
+
+    pub(crate) fn prefetch(&self) {
+        prefetch(&self.extras[..]);
+        prefetch(&self.paths[..]);
     }
 
     /// The last part of a path.

@@ -11,7 +11,7 @@ struct Case {
 }
 
 /// The recording numbers its three seats; each new session in a seat gets an id of its own.
-const SEATS: u64 = 3;
+const SEATS: u32 = 3;
 
 struct Server {
     tree: Tree<String>,

@@ -10,7 +10,8 @@ use super::processes::Process;
 use super::relay::{REPORT_PAUSE, Relay};
 use crate::net::{Link, Wire};
 use crate::sim::{
-    Event, JobId, NodeId, Purpose, Slot, Span, StreamKey, SupervisorId, Time, WorkerRef,
+    Event, JobId, NodeId, Purpose, Slot, Span, StreamKey, SupervisorId, Time, WorkerRef, prefetch,
+    prefetch_boxed,
 };
 use crate::world::engine::{Alarm, Due, World};
 use crate::world::faults::Site;
@@ -40,6 +41,14 @@ impl Agent {
         Slot { supervisor: self.id, port }
     }
 
+    fn prefetch(&self) {
+        prefetch(self);
+        prefetch(&self.tenants[..]);
+        prefetch(&self.processes[..]);
+        prefetch_boxed(&self.relay);
+        self.delivery.prefetch();
+    }
+
     fn restart_calls(&mut self, start: Time) {
         self.delivery.restart(start + self.phase);
         if let Some(relay) = &mut self.relay {
@@ -53,6 +62,7 @@ impl World<'_> {
     /// world meanwhile, so that both can be borrowed.
     pub(super) fn with_agent(&mut self, id: SupervisorId, act: impl FnOnce(&mut Self, &mut Agent)) {
         let Some(mut agent) = self.agents[id.index()].take() else { return };
+        agent.prefetch();
         act(self, &mut agent);
         self.follow_standing(&mut agent);
         for _ in 0..agent.delivery.advance(self.now) {
@@ -128,6 +138,7 @@ impl World<'_> {
         let Some(mut agent) = self.agents[id.index()].take() else {
             return (Workers::new(), None, true);
         };
+        prefetch(agent.delivery.wanted());
         self.advance_relay(&mut agent);
         let is_storm = |worker: &WorkerRef| self.is_storm(*worker);
         let assigned: Workers = agent
@@ -156,6 +167,11 @@ impl World<'_> {
 
     pub(super) fn advance_relay(&mut self, agent: &mut Agent) {
         if let Some(relay) = &mut agent.relay {
+            prefetch(&**relay);
+            relay.repeater.prefetch();
+            for worker in &relay.beating {
+                prefetch(&self.jobs[worker.job.index()].seats[worker.id as usize]);
+            }
             relay.advance(self.now, |worker, at| self.jobs[worker.job.index()].hear(worker.id, at));
         }
     }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{NIMBUS_CALL, forget_idle_past};
 use crate::net::{Cadence, Call, CallPlan, Link, Progress, Repeater, Wire};
-use crate::sim::{Span, StreamKey, Time, WorkerRef};
+use crate::sim::{Span, StreamKey, Time, WorkerRef, prefetch};
 
 pub(super) const POLL_EVERY: Span = Span::from_secs(10);
 /// The limit is `supervisor.thrift.socket.timeout.ms`.
@@ -62,6 +62,12 @@ impl Delivery {
         let poll = Repeater::new(NIMBUS_CALL, Cadence::Period(POLL_EVERY), wire);
         let (wanted, received) = (Rc::default(), Received::default());
         Self { wanted, received, polled: None, pushed: None, pushes: Vec::new(), poll, skips }
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(&*self.wanted);
+        prefetch(&self.pushes[..]);
+        self.poll.prefetch();
     }
 
     pub fn wanted(&self) -> &Plan {

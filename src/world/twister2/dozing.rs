@@ -48,10 +48,12 @@ impl JobHost<'_> {
         let news = self.server.store.log()[seen as usize..].iter();
         let subjects: Option<Vec<_>> = news.map(|entry| entry.event.subject()).collect();
         let subjects = subjects.map(|ids| ids.into_iter().sorted_unstable().collect_vec());
-        let concerned = match &subjects {
+        let concerned: Vec<_> = match &subjects {
             Some(ids) => ids.iter().filter_map(|id| self.dozers.processes.remove(id)).collect(),
             None => std::mem::take(&mut self.dozers.processes).into_values().collect_vec(),
         };
+        self.prefetch(self.notifications.range(..others).map(|&(id, _)| id));
+        self.prefetch(concerned.iter().copied());
         for id in concerned {
             if let Some(mut process) = self.processes[id.index()].take() {
                 self.rouse(id, &mut process);

@@ -6,6 +6,7 @@ mod checkpoints;
 mod dozing;
 mod host;
 mod parking;
+mod prefetch;
 mod process;
 mod pump;
 mod timers;

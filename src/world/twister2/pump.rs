@@ -43,6 +43,7 @@ impl JobHost<'_> {
         act: impl FnOnce(&mut Self, &mut Process),
     ) {
         let Some(mut process) = self.processes[id.index()].take() else { return };
+        process.client.prefetch();
         self.rouse(id, &mut process);
         while process.client.advance(now, &mut self.server.for_process(now, id)).is_some() {
             self.pump(now, id, &mut process);
@@ -66,6 +67,7 @@ impl JobHost<'_> {
     fn fire_due_timers(&mut self, now: Time) {
         let mut due = std::mem::take(&mut self.due);
         self.timers.list_due(now, &mut due);
+        self.prefetch(due.iter().copied());
         for id in due.drain(..) {
             self.visit(now, id, |host, process| host.fire_timers(now, id, process));
         }

@@ -1,24 +1,22 @@
 //! When each of a job's processes next needs to run.
 
 use super::process::ProcessId;
-use crate::sim::Time;
-
-const OFF: (Time, ProcessId) = (Time::NEVER, ProcessId(0));
+use crate::sim::{Time, prefetch_start};
 
 /// A knock-out tournament: entry `n` is the earlier of entries `2n` and `2n + 1`, and the second
 /// half holds the processes. Timers move far more often than they fire, and a heap would keep
 /// every time that they were ever set for.
 #[derive(Debug)]
-pub(super) struct Timers(Vec<(Time, ProcessId)>);
+pub(super) struct Timers(Vec<Time>);
 
 impl Timers {
     pub fn new(processes: usize) -> Self {
-        Self(vec![OFF; 2 * processes.next_power_of_two()])
+        Self(vec![Time::NEVER; 2 * processes.next_power_of_two()])
     }
 
     #[inline]
     pub fn next_at(&self) -> Time {
-        self.0[1].0
+        self.0[1]
     }
 
     #[inline]
@@ -26,7 +24,7 @@ impl Timers {
         if id.index() >= self.0.len() / 2 {
             self.grow(id);
         }
-        let (mut place, mut winner) = (self.0.len() / 2 + id.index(), (at, id));
+        let (mut place, mut winner) = (self.0.len() / 2 + id.index(), at);
         while std::mem::replace(&mut self.0[place], winner) != winner && place > 1 {
             winner = winner.min(self.0[place ^ 1]);
             place /= 2;
@@ -35,14 +33,17 @@ impl Timers {
 
     /// Lists the processes that are due by `now`, in the order of their starting.
     pub fn list_due(&self, now: Time, due: &mut Vec<ProcessId>) {
+        prefetch_start(&self.0[..], 1 << 10);
         self.list_due_below(1, now, due);
     }
 
     fn list_due_below(&self, place: usize, now: Time, due: &mut Vec<ProcessId>) {
-        let (at, id) = self.0[place];
-        if at <= now && place >= self.0.len() / 2 {
-            due.push(id);
-        } else if at <= now {
+        if self.0[place] > now {
+            return;
+        }
+        if let Some(id) = place.checked_sub(self.0.len() / 2) {
+            due.push(ProcessId(id as u32));
+        } else {
             self.list_due_below(2 * place, now, due);
             self.list_due_below(2 * place + 1, now, due);
         }
@@ -51,8 +52,7 @@ impl Timers {
     #[cold]
     fn grow(&mut self, id: ProcessId) {
         let Self(old) = std::mem::replace(self, Self::new(id.index() + 1));
-        let running = old[old.len() / 2..].iter().filter(|(at, _)| *at != Time::NEVER);
-        running.for_each(|&(at, id)| self.set(id, at));
+        (0..).zip(&old[old.len() / 2..]).for_each(|(id, &at)| self.set(ProcessId(id), at));
     }
 }
 
