@@ -56,3 +56,35 @@ impl Log {
         kept.map(|index| Rc::clone(&self.entries[index as usize])).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::sim::seeded_cases;
+
+    proptest! {
+        #![proptest_config(seeded_cases(200))]
+
+        #[test]
+        fn an_abridged_read_leaves_out_only_the_inside_of_runs_about_others(
+            subjects in prop::collection::vec(prop::option::weighted(0.9, 0..6u32), 1..60),
+            ends in any::<[prop::sample::Index; 2]>(),
+        ) {
+            let mut log = Log::default();
+            for &subject in &subjects {
+                let general = JobEvent::JobMasterRestarted { size: 6, master: 1 };
+                log.append(0, subject.map_or(general, |id| JobEvent::WorkerFailed { id, count: 0 }));
+            }
+            let [one, other] = ends.map(|end| end.index(subjects.len()) as u32);
+            let (first, last) = (one.min(other), one.max(other));
+            let is_about_other = |index: u32| subjects[index as usize].is_some_and(|id| id != 0);
+            let expected = (first..=last).filter(|&index| {
+                index == first || index == last || !is_about_other(index) || !is_about_other(index - 1)
+            });
+            let read = log.read_abridged(first..last + 1, 0);
+            prop_assert_eq!(read.iter().map(|it| it.index).collect_vec(), expected.collect_vec());
+        }
+    }
+}

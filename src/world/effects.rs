@@ -11,7 +11,6 @@ impl World<'_> {
     pub(super) fn apply_faults(&mut self) {
         let mut events = Vec::new();
         let changed = self.faults.advance(self.now, &mut events);
-        self.queue.push(self.faults.next_at(), Due::Faults);
         events.into_iter().for_each(|event| self.observe(event));
 
         let mut supervisors = BTreeMap::<SupervisorId, Crashes>::new();
@@ -48,6 +47,8 @@ impl World<'_> {
             self.surround_supervisor(supervisor, crashes);
             self.surround_workers(supervisor, crashes, &jobs);
         }
+        self.faults_change_at = self.faults.next_at();
+        self.queue.push(self.faults_change_at, Due::Faults);
     }
 
     /// Tells Nimbus what it can see of a node at once, and returns the node's supervisors.

@@ -56,6 +56,8 @@ pub(super) struct World<'a> {
     pub end: Time,
     pub queue: Queue<Due>,
     pub faults: Faults<'a>,
+    /// The next fault step or, until it has reached everything, this one.
+    pub faults_change_at: Time,
     /// By supervisor. One that no fault has reached has none: it is up and present.
     pub presences: Vec<Option<Box<Presence>>>,
     /// By supervisor. One that was never given a worker has none.
@@ -85,12 +87,14 @@ impl<'a> World<'a> {
             (0..if setup.jobs.is_empty() { 0 } else { supervisors }).map(|_| ties.word()).collect();
         let mut nimbus = Nimbus::new(setup, strategy(setup), tie_order);
         nimbus.set_origin(stage.first_round);
+        let faults = Faults::new(setup, stage.seed);
         let mut world = Self {
             stage,
             now: stage.first_round - Span::MICROSECOND,
             end: end.min(stage.horizon()),
             queue: Queue::new(),
-            faults: Faults::new(setup, stage.seed),
+            faults_change_at: faults.next_at(),
+            faults,
             presences: std::iter::repeat_with(|| None).take(supervisors).collect(),
             agents: std::iter::repeat_with(|| None).take(supervisors).collect(),
             jobs: Vec::new(),
@@ -101,7 +105,7 @@ impl<'a> World<'a> {
             reporter,
             recorder: Recorder { meter: Meter::new(setup), observer },
         };
-        world.queue.push(world.faults.next_at(), Due::Faults);
+        world.queue.push(world.faults_change_at, Due::Faults);
         world.plan_jobs();
         world.plan_supervisors();
         world

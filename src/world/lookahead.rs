@@ -23,7 +23,7 @@ pub(super) struct Pending {
 impl World<'_> {
     /// The last instant to which what only faults can change may be played.
     pub(super) fn faults_hold_until(&self) -> Time {
-        let until = self.faults.next_at().min(self.end) - Span::MICROSECOND;
+        let until = self.faults_change_at.min(self.end) - Span::MICROSECOND;
         if self.stage.shortcuts { until.max(self.now) } else { self.now }
     }
 

@@ -1,12 +1,16 @@
 //! On any scenario the invariants hold, the shortcuts change nothing, and jobs recover.
 //!
-//! `FLAPSIM_CASES=A..B` runs those cases instead of the first few hundred.
+//! `FLAPSIM_CASES=A..B` runs those cases in place of the first few hundred.
 
 use flapsim::sim::{Event, JobId};
 use rayon::prelude::*;
 
 use crate::generator::{CALM_FROM, RECOVERY_BOUND, generate};
 use crate::run::{Run, setup};
+
+/// Cases that reach what the first few hundred do not: an abridged read that holds a barrier's
+/// result, a waiting worker that is replaced, and a download whose link changes as its supervisor dies.
+const RARE_CASES: [u64; 3] = [3508, 5122, 6921];
 
 fn check(case: u64) -> Result<(), String> {
     let generated = generate(case);
@@ -57,8 +61,8 @@ fn random_scenarios_keep_the_invariants_agree_with_the_reference_and_recover() {
     let range = std::env::var("FLAPSIM_CASES").unwrap_or("0..400".into());
     let (first, end) = range.split_once("..").expect("FLAPSIM_CASES is A..B");
     let cases = first.parse::<u64>().unwrap()..end.parse().unwrap();
-    let failures: Vec<_> =
-        cases.into_par_iter().filter_map(|case| Some((case, check(case).err()?))).collect();
+    let cases = cases.into_par_iter().chain(RARE_CASES);
+    let failures: Vec<_> = cases.filter_map(|case| Some((case, check(case).err()?))).collect();
     for (case, why) in failures.iter().take(20) {
         println!("case {case}: {why}");
     }
