@@ -233,6 +233,12 @@ impl Store {
         self.tree.get_children(self.paths.events, Some(session)).map_or(0, |stat| stat.children)
     }
 
+    /// Takes back that watch, if nobody has set one since.
+    #[inline]
+    pub fn unwatch_events(&mut self, session: SessionId) {
+        self.tree.unwatch_children(self.paths.events, session);
+    }
+
     #[inline]
     fn list_events(&mut self, session: SessionId, watch_master: bool) -> Reply {
         let events = self.watch_events(session);

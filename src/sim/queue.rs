@@ -9,11 +9,13 @@ use super::Time;
 #[derive(Debug)]
 pub(crate) struct Queue<E>(BinaryHeap<Reverse<(Time, E)>>);
 
-impl<E: Ord> Queue<E> {
-    pub fn new() -> Self {
+impl<E: Ord> Default for Queue<E> {
+    fn default() -> Self {
         Self(BinaryHeap::new())
     }
+}
 
+impl<E: Ord> Queue<E> {
     /// An event at [`Time::NEVER`] is dropped.
     pub fn push(&mut self, at: Time, event: E) {
         if at != Time::NEVER {

@@ -92,7 +92,7 @@ impl<'a> World<'a> {
             stage,
             now: stage.first_round - Span::MICROSECOND,
             end: end.min(stage.horizon()),
-            queue: Queue::new(),
+            queue: Queue::default(),
             faults_change_at: faults.next_at(),
             faults,
             presences: std::iter::repeat_with(|| None).take(supervisors).collect(),

@@ -100,7 +100,10 @@ impl<'a> World<'a> {
             let expected_at = job.submit_at.map_or(Time::ZERO, |at| {
                 stage.round_time(stage.round_after(at)) + timing.worker_start
             });
-            self.jobs.push(JobRun { expected_at, ..JobRun::default() });
+            let mut run = JobRun { expected_at, ..JobRun::default() };
+            let commands = job.scale.iter().map(|scaling| scaling.at).chain(job.kill_at);
+            commands.for_each(|at| run.pending.inputs.push(at, ()));
+            self.jobs.push(run);
             self.queue.push(job.submit_at.unwrap_or(self.now), Due::Submit(id));
             self.queue.push(expected_at, Due::Expect(id));
             self.queue.push(job.kill_at.unwrap_or(Time::NEVER), Due::Kill(id));

@@ -3,19 +3,19 @@
 //! This saves no step. But parts that take turns at every packet push each other out of the
 //! processor's caches, which in a large cluster costs more than the steps do.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 use super::engine::World;
-use crate::sim::{JobId, Span, Time, WorkerRef};
+use crate::sim::{JobId, Queue, Span, Time, WorkerRef};
 
 /// The most work that is wasted when something that ran ahead is stopped.
 const DISPOSABLE_LEAD: Span = Span::from_secs(90);
 
-/// What supervisors may be about to do to a Twister2 job.
+/// What is, or may be, about to happen to a Twister2 job.
 #[derive(Debug, Default)]
 pub(super) struct Pending {
-    /// When the launches under way end, in order.
-    pub launches: VecDeque<Time>,
+    /// When it is scaled or killed, and when the launches under way end.
+    pub inputs: Queue<()>,
     /// Processes that Nimbus has taken off their slots. The news can reach them at any time.
     pub strays: BTreeSet<WorkerRef>,
 }
@@ -35,17 +35,15 @@ impl World<'_> {
     /// The last instant up to which a Twister2 job is sure to get no input.
     pub(super) fn job_is_alone_until(&mut self, id: JobId) -> Time {
         let (now, stage) = (self.now, &self.stage);
-        let (job, pending) = (&stage.setup.jobs[id.index()], &mut self.jobs[id.index()].pending);
-        while pending.launches.pop_front_if(|at| *at <= now).is_some() {}
+        let pending = &mut self.jobs[id.index()].pending;
+        while pending.inputs.pop_due(now).is_some() {}
         if !pending.strays.is_empty() {
             return now;
         }
-        let launch = pending.launches.front().copied();
-        let commands = job.scale.iter().map(|scaling| scaling.at).chain(job.kill_at);
-        let input = commands
-            .filter(|&at| at > now)
-            .fold(launch.unwrap_or(now + stage.setup.timing.worker_start), Time::min)
-            .min(stage.round_time(stage.round_after(now)));
+        // A launch may begin at any time, and the next round may take a worker away.
+        let unforeseen =
+            (now + stage.setup.timing.worker_start).min(stage.round_time(stage.round_after(now)));
+        let input = pending.inputs.next_at().min(unforeseen);
         self.faults_hold_until().min(input - Span::MICROSECOND)
     }
 }

@@ -288,6 +288,12 @@ impl<B: Clone> Tree<B> {
         Ok(stat)
     }
 
+    /// Takes back the latest watch on a znode's children, if it is this session's.
+    #[inline]
+    pub(crate) fn unwatch_children(&mut self, path: PathId, session: SessionId) {
+        self.extras(path).child_watches.pop_if(|latest| *latest == session);
+    }
+
     /// Applies one write.
     #[inline]
     pub fn apply(&mut self, session: SessionId, op: Op<B>) -> Result<OpResult, TreeError> {

@@ -178,6 +178,10 @@ pub fn generate(case: u64) -> Generated {
     let (entries, sizes): (String, Vec<_>) = (1..=jobs).map(|number| job(dice, number)).unzip();
     yaml += &format!("jobs:\n{entries}faults:\n");
     yaml.extend((0..dice.roll(1, 5)).map(|_| fault(dice, nodes, jobs)));
+    if case % 4 == 3 {
+        // The other faults then come upon calls and downloads that are under way.
+        yaml += "  - { at: 0s, for: 800s, share: 70%, loss: 45% }\n";
+    }
     let strategy = dice.pick(&[
         "none",
         "storm",

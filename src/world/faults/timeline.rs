@@ -61,7 +61,7 @@ impl<'a> Faults<'a> {
             setup,
             seed,
             names: draws::names(&setup.faults),
-            steps: Queue::new(),
+            steps: Queue::default(),
             sites: std::iter::repeat_with(|| None)
                 .take(MASTER_SITES + setup.jobs.len() + nodes.len())
                 .collect(),

@@ -92,7 +92,7 @@ impl World<'_> {
                 let ends_at = now + self.stage.setup.timing.worker_start;
                 tenant.state = SlotState::Launching(ends_at);
                 if !self.is_storm(tenant.worker) {
-                    self.jobs[tenant.worker.job.index()].pending.launches.push_back(ends_at);
+                    self.jobs[tenant.worker.job.index()].pending.inputs.push(ends_at, ());
                 }
             }
             if matches!(tenant.state, SlotState::Launching(at) if at <= now)

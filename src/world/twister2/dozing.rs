@@ -39,34 +39,30 @@ impl JobHost<'_> {
         }
     }
 
-    /// The shared watch's notification has had its turn. Of all who watched, this leaves in the
-    /// queue those whom the new events concern, and lets the rest doze.
+    /// The shared watch's notification has had its turn. Those whom the new events concern wake,
+    /// and take their places among the others that the first event notified.
     pub(super) fn notify_dozers(&mut self, now: Time) {
         let (Some((seen, _)), Some(others)) = (self.dozers.watched, self.dozers.fired_with) else {
             return;
         };
         let news = self.server.store.log()[seen as usize..].iter();
-        let subjects: Option<Vec<_>> = news.map(|entry| entry.event.subject()).collect();
-        let subjects = subjects.map(|ids| ids.into_iter().sorted_unstable().collect_vec());
-        let concerned: Vec<_> = match &subjects {
+        let concerned = match news.map(|entry| entry.event.subject()).collect::<Option<Vec<_>>>() {
             Some(ids) => ids.iter().filter_map(|id| self.dozers.processes.remove(id)).collect(),
             None => std::mem::take(&mut self.dozers.processes).into_values().collect_vec(),
         };
-        self.prefetch(self.notifications.range(..others).map(|&(id, _)| id));
-        self.prefetch(concerned.iter().copied());
+        let mut notified = self.notifications.drain(..others).map(|(id, _)| id).collect_vec();
+        self.prefetch(concerned.iter().chain(&notified).copied());
         for id in concerned {
             if let Some(mut process) = self.processes[id.index()].take() {
                 self.rouse(id, &mut process);
                 self.processes[id.index()] = Some(process);
             }
         }
-        let mut awake = std::mem::take(&mut self.dozers.owed);
-        awake.extend(self.notifications.drain(..others).map(|(id, _)| id));
-        if let Some(subjects) = subjects {
-            awake.retain(|&id| !self.try_to_doze(id, seen, &subjects));
+        notified.append(&mut self.dozers.owed);
+        notified.sort_unstable();
+        for &id in notified.iter().rev().dedup() {
+            self.notifications.push_front((id, Watch::Events));
         }
-        awake.sort_unstable();
-        awake.iter().rev().for_each(|&id| self.notifications.push_front((id, Watch::Events)));
         self.watch_for_dozers(now);
     }
 
@@ -88,16 +84,20 @@ impl JobHost<'_> {
         }
     }
 
-    /// The events from number `seen` on are about the workers in `subjects` alone.
-    fn try_to_doze(&mut self, id: ProcessId, seen: u32, subjects: &[u32]) -> bool {
-        let Some(process) = &mut self.processes[id.index()] else { return false };
-        let Some(runner) = process.runner().filter(|it| it.is_indifferent()) else { return false };
-        let worker = runner.controller().worker_info().id;
+    /// The process has just fetched the events.
+    #[inline]
+    pub(super) fn try_to_doze(&mut self, now: Time, id: ProcessId) {
+        let Some(process) = &mut self.processes[id.index()] else { return };
+        let Some(runner) = process.runner().filter(|it| it.is_indifferent()) else { return };
+        let (worker, applied) =
+            (runner.controller().worker_info().id, runner.controller().events_applied());
         process.is_dozing = process.client.is_settled()
-            && runner.controller().events_applied() == seen
-            && subjects.binary_search(&worker).is_err()
+            && self.dozers.watched == Some((applied, now))
+            && self.dozers.fired_with.is_none()
             && *self.dozers.processes.entry(worker).or_insert(id) == id;
-        process.is_dozing
+        if process.is_dozing {
+            self.server.store.unwatch_events(id.session());
+        }
     }
 
     fn watch_for_dozers(&mut self, now: Time) {

@@ -13,8 +13,8 @@ const CLEAN_PART: usize = std::mem::offset_of!(Process, client) + 192;
 
 impl JobHost<'_> {
     /// These processes are about to run. If they are many, most of the znodes will be read.
-    pub(super) fn prefetch(&self, ids: impl ExactSizeIterator<Item = ProcessId>) {
-        let are_many = ids.len() > FEW;
+    pub(super) fn prefetch(&self, ids: impl Iterator<Item = ProcessId>) {
+        let are_many = ids.size_hint().0 > FEW;
         for process in ids.take(MOST).filter_map(|id| self.processes[id.index()].as_deref()) {
             prefetch_start(process, if are_many { CLEAN_PART } else { size_of::<Process>() });
         }

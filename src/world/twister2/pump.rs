@@ -84,6 +84,7 @@ impl JobHost<'_> {
                 let ends = &mut host.server.for_process(now, id);
                 process.client.notify(now, Reply::Notified(watch), ends);
             });
+            self.try_to_doze(now, id);
         }
     }
 
