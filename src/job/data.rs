@@ -177,17 +177,25 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(super) fn after(previous: Option<&Self>, master: u32, event: JobEvent) -> Self {
+    /// Without `keeps_roster`, the roster stays empty.
+    pub(super) fn after(
+        previous: Option<&Self>,
+        master: u32,
+        event: JobEvent,
+        keeps_roster: bool,
+    ) -> Self {
         let index = previous.map_or(0, |entry| entry.index + 1);
         let mut workers = previous.map(|entry| entry.workers.clone()).unwrap_or_default();
         let mut all_joined = previous.is_some_and(|entry| entry.all_joined);
         let mut committed = previous.is_some_and(|entry| entry.committed);
         match event {
             JobEvent::AllJoined(ref infos) => {
-                workers = infos.iter().map(|info| (info.id, *info)).collect();
+                if keeps_roster {
+                    workers = infos.iter().map(|info| (info.id, *info)).collect();
+                }
                 all_joined = true;
             }
-            JobEvent::WorkerRestarted(info) => workers.insert_mut(info.id, info),
+            JobEvent::WorkerRestarted(info) if keeps_roster => workers.insert_mut(info.id, info),
             JobEvent::JobScaled { change, size } => {
                 all_joined &= change <= 0;
                 for removed in size..size.saturating_add_signed(-change) {
@@ -195,7 +203,7 @@ impl Entry {
                 }
             }
             JobEvent::BarrierDone { is_final, .. } => committed |= is_final,
-            JobEvent::WorkerFailed { .. } | JobEvent::JobMasterRestarted { .. } => {}
+            _ => {}
         }
         Self { index, master, event, workers, all_joined, committed }
     }

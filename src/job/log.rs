@@ -11,6 +11,8 @@ use super::{Entry, JobEvent};
 /// The bodies under `events`, in order.
 #[derive(Debug, Default)]
 pub(super) struct Log {
+    /// Whether it may leave out what only a worker's listeners and queries would show.
+    pub is_abridged: bool,
     entries: Vec<Rc<Entry>>,
     /// The indexes of the events about the whole job.
     general: Vec<u32>,
@@ -27,7 +29,8 @@ impl Log {
     }
 
     pub fn append(&mut self, master: u32, event: JobEvent) -> Rc<Entry> {
-        let entry = Rc::new(Entry::after(self.entries.last().map(Rc::as_ref), master, event));
+        let previous = self.entries.last().map(Rc::as_ref);
+        let entry = Rc::new(Entry::after(previous, master, event, !self.is_abridged));
         match entry.event.subject() {
             Some(id) => _ = self.personal.insert((id, entry.index)),
             None => self.general.push(entry.index),
@@ -45,8 +48,8 @@ impl Log {
         Rc::clone(&self.last_read.1)
     }
 
-    /// Reads for worker `id`, leaving out what could only tell its listeners: of a run of events
-    /// about other workers, the first already interrupts it, and the last has the roster.
+    /// Reads for worker `id`, leaving out the inside of each run of events about other workers: the
+    /// first already interrupts it. The last event of all says how far it has read.
     pub fn read_abridged(&self, Range { start, end }: Range<u32>, id: u32) -> Rc<[Rc<Entry>]> {
         let general = &self.general[self.general.partition_point(|&index| index < start)..];
         let general = general.iter().copied().take_while(|&index| index < end);

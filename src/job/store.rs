@@ -55,7 +55,6 @@ pub struct Store {
     /// Ids whose rows changed since the job master last confirmed a view, and how many came before.
     pub(super) touched: VecDeque<u32>,
     forgotten: u64,
-    abridges: bool,
 }
 
 impl Store {
@@ -84,13 +83,14 @@ impl Store {
             changes: VecDeque::new(),
             touched: VecDeque::new(),
             forgotten: 0,
-            abridges: false,
         }
     }
 
-    /// Whether a worker's long read may leave out the events that only its listeners would hear of.
-    pub fn abridging(self, abridges: bool) -> Self {
-        Self { abridges, ..self }
+    /// For workers whose code has no use for listeners or queries, the log need keep no rosters, and
+    /// a long read can leave events out.
+    pub fn abridging(mut self, abridges: bool) -> Self {
+        self.log.is_abridged = abridges;
+        self
     }
 
     pub fn tree(&self) -> &Tree<Body> {
@@ -248,7 +248,7 @@ impl Store {
 
     #[inline]
     fn read_events(&mut self, session: SessionId, from: u32, to: u32) -> Reply {
-        if self.abridges
+        if self.log.is_abridged
             && to - from > LONG_READ
             && let Some(&id) = self.joined.get(&session)
         {
