@@ -35,8 +35,21 @@ struct SiteState {
     begun: u32,
     is_outside_cluster: bool,
     condition: Condition,
+    /// A new hold is added to `condition`, but after any other change it is made anew.
+    is_outdated: bool,
     changed_at: Option<Time>,
     last_faulty: Option<Time>,
+}
+
+impl SiteState {
+    fn combined(&self) -> Condition {
+        let base = if self.is_outside_cluster {
+            Condition::crashed(Crash::Node)
+        } else {
+            Condition::default()
+        };
+        self.holds.values().fold(base, |all, hold| all.and(&hold.condition))
+    }
 }
 
 pub(in crate::world) struct Faults<'a> {
@@ -101,12 +114,9 @@ impl<'a> Faults<'a> {
         }
         for &site in changed.keys() {
             let state = self.state_mut(site);
-            let base = if state.is_outside_cluster {
-                Condition::crashed(Crash::Node)
-            } else {
-                Condition::default()
-            };
-            state.condition = state.holds.values().fold(base, |all, hold| all.and(&hold.condition));
+            if std::mem::take(&mut state.is_outdated) {
+                state.condition = state.combined();
+            }
             state.changed_at = Some(now);
         }
         if matches!(changed.keys().next(), Some(Site::Master(_))) {
@@ -244,6 +254,7 @@ impl<'a> Faults<'a> {
                 Site::Node(node)
             }
         };
+        self.state_mut(site).is_outdated = true;
         Some((site, Crashes::default()))
     }
 
@@ -298,16 +309,11 @@ impl<'a> Faults<'a> {
         }
         let crashes = condition.crashes;
         condition.link = condition.link.with_rtt_cache(self.setup.network.rtt_cache);
+        condition.faulty = !fault.background;
         let state = self.state_mut(site);
         state.begun += 1;
-        state.holds.insert(
-            hold,
-            Hold {
-                fault: index,
-                condition: Condition { faulty: !fault.background, ..condition },
-                flapping,
-            },
-        );
+        state.condition = state.condition.and(&condition);
+        state.holds.insert(hold, Hold { fault: index, condition, flapping });
         crashes
     }
 }
