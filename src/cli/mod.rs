@@ -61,7 +61,9 @@ impl Cli {
     fn run(self) -> Result<(), Failure> {
         if let Some(threads) = self.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
-            pool.use_current_thread().build_global().map_err(Failure::input)?;
+            pool.use_current_thread().build_global().map_err(|error| {
+                Failure::Input(format!("cannot start {threads} threads: {error}; lower --threads"))
+            })?;
         }
         match self.command {
             Command::Run(args) => args.run(),
