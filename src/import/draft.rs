@@ -132,11 +132,18 @@ impl<'a> Draft<'a> {
 
     /// The scenario so far. A mistake in it is one of the input, such as passing a limit.
     pub fn load(&self) -> Result<Scenario, ScenarioError> {
-        Scenario::from_text("the imported scenario", &self.body).map_err(|error| {
-            let blame = |mistake: &Mistake| Mistake {
-                file: self.input.display().to_string(),
-                line: None,
-                ..mistake.clone()
+        const LABEL: &str = "the imported scenario";
+        Scenario::from_text(LABEL, &self.body).map_err(|error| {
+            let blame = |mistake: &Mistake| {
+                // A linked storm.yaml is blamed already.
+                if mistake.file != LABEL {
+                    return mistake.clone();
+                }
+                self.storm_yaml.and_then(|file| file.claim(mistake)).unwrap_or_else(|| Mistake {
+                    file: self.input.display().to_string(),
+                    line: None,
+                    ..mistake.clone()
+                })
             };
             ScenarioError::check(error.mistakes().iter().map(blame).collect())
                 .expect_err("an error has mistakes")

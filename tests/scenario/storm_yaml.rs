@@ -276,3 +276,34 @@ fn worsening_the_file_alone_fails_the_check() {
     let ran = folder.run(check);
     assert_eq!(ran.code, 1, "{}{}", ran.out, ran.err);
 }
+
+#[test]
+fn a_value_that_cannot_be_simulated_is_refused_in_the_terms_of_its_file() {
+    let folder = Folder::new();
+    folder.write("s.yaml", format!("{BASE}storm_yaml: storm.yaml"));
+    folder.write("list", "node,start,duration\na,5m,1m");
+    let ports = format!("{:?}", Vec::from_iter(6700..6829));
+    let hosts = format!("{:?}", ["zk"; 256]);
+    for (key, value, fix) in [
+        ("storm.zookeeper.session.timeout", "30", "; write 100 or more, in milliseconds"),
+        ("nimbus.task.timeout.secs", "1", "; write 2 or more"),
+        ("supervisor.cpu.capacity", "2000000000", "; write 1000000000 or less"),
+        ("supervisor.memory.capacity.mb", "8589934592.0", "; write 1000000000 or less"),
+        ("supervisor.slots.ports", &ports, "; list at most 128 ports"),
+        ("storm.zookeeper.servers", &hosts, "; list at most 255 hosts"),
+    ] {
+        folder.write("storm.yaml", format!("ui.port: 8080\n{key}: {value}\n"));
+        for command in [
+            "import storm-yaml storm.yaml",
+            "import storm-yaml storm.yaml --link",
+            "import outages list --storm-yaml storm.yaml",
+            "import outages list --storm-yaml storm.yaml --link",
+            "validate s.yaml",
+        ] {
+            let message = folder.refusal(command);
+            assert_has(&message, &format!("storm.yaml:2: {key}: "));
+            assert_has(&message, fix);
+            assert_eq!(message.lines().count(), 1, "{message}");
+        }
+    }
+}

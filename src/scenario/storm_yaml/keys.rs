@@ -7,6 +7,7 @@ use serde_json::{Value as Json, json};
 
 use crate::scenario::suggest::edits_within;
 use crate::scenario::tree::{Tree, Value};
+use crate::scenario::{Cluster, limits};
 use crate::sim::Span;
 
 /// One key of storm.yaml.
@@ -144,6 +145,21 @@ impl Key {
             }
             _ => None,
         }
+    }
+
+    /// How to mend, in storm.yaml's terms, a value that Storm takes but a scenario does not.
+    pub(super) fn remedy(&self) -> Option<String> {
+        Some(match (self.kind, self.target?) {
+            (Kind::Millis, _) => format!(
+                "write {} or more, in milliseconds: 30 seconds is 30000",
+                limits::SHORTEST_PERIOD.micros() / 1000
+            ),
+            (Kind::Seconds, [_, "task_timeout"]) => "write 2 or more".to_owned(),
+            (Kind::Capacity, _) => format!("write {} or less", limits::RESOURCE),
+            (Kind::Ports, _) => format!("list at most {} ports", Cluster::MAX_SLOTS),
+            (Kind::Servers, _) => format!("list at most {} hosts", limits::ZOOKEEPER_SERVERS),
+            _ => return None,
+        })
     }
 
     /// Why the simulation departs from a value that Storm takes, if it does.

@@ -109,6 +109,7 @@ impl StormYaml {
     /// For settings whose text the user has never seen.
     pub(crate) fn without_lines(mut self) -> Self {
         self.warnings.iter_mut().for_each(|warning| warning.line = None);
+        self.settings.iter_mut().for_each(|setting| setting.line = None);
         self
     }
 
@@ -145,9 +146,21 @@ impl StormYaml {
         }
     }
 
-    /// A mistake in the setting that [`Origin::StormYaml`] points to.
+    /// A mistake in a scenario that copied the settings, as one of this file if it is about them.
+    pub(crate) fn claim(&self, mistake: &Mistake) -> Option<Mistake> {
+        let index = self.settings.iter().position(|Setting { key, value, .. }| {
+            key.target.is_some_and(|path| path.join(".") == mistake.key)
+                && key.in_scenario(value).is_some()
+        })?;
+        Some(self.mistake(index, mistake.message.clone()))
+    }
+
+    /// A mistake in the setting that [`Origin::StormYaml`] points to. `message` is a scenario's,
+    /// as `cause; fix`, and its fix is put in this file's terms.
     pub(super) fn mistake(&self, index: usize, message: String) -> Mistake {
         let Setting { key, line, .. } = &self.settings[index];
+        let cause = message.rsplit_once("; ").map_or(message.as_str(), |(cause, _)| cause);
+        let message = key.remedy().map(|fix| format!("{cause}; {fix}")).unwrap_or(message);
         Mistake {
             file: self.path.display().to_string(),
             line: *line,
