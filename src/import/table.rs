@@ -16,7 +16,7 @@ pub(super) struct Table {
     label: String,
     headers: Vec<String>,
     pub rows: Vec<Row>,
-    /// The lines that have several cells but start with `#`, as a ticket's number may.
+    /// The lines that look like rows but start with `#`, as a ticket's number may.
     commented: Vec<usize>,
     is_json: bool,
     /// Whether semicolons part the cells, as they do where a point marks thousands.
@@ -62,6 +62,18 @@ impl Row {
             }
             name => Ok(name.map(str::to_owned)),
         }
+    }
+
+    /// Whether it starts with `#`, but looks more like a row of `width` columns than like prose.
+    fn is_commented_out(&self, width: usize) -> bool {
+        let Some(first) = self.cells[0].strip_prefix('#') else { return false };
+        let filled = 1 + self.cells[1..].iter().filter(|cell| !cell.is_empty()).count();
+        let is_word = |text: &str| {
+            text.contains(char::is_alphanumeric) && !text.contains(char::is_whitespace)
+        };
+        filled >= width.clamp(2, 3)
+            || is_word(first)
+            || (self.cells.len() == width && is_word(first.trim_start()))
     }
 }
 
@@ -151,11 +163,11 @@ impl Table {
         };
         let mut commented = Vec::new();
         let is_data = |row: &Row| {
-            let (first, rest) = (&row.cells[0], &row.cells[1..]);
+            let first = &row.cells[0];
             if row.cells == headers {
                 return false;
             }
-            if first.starts_with('#') && rest.iter().filter(|cell| !cell.is_empty()).count() > 1 {
+            if row.is_commented_out(headers.len()) {
                 commented.push(row.number);
             }
             !first.starts_with(['#', '`']) && !is_footer(first)
@@ -233,10 +245,16 @@ impl Table {
         let columns = (!names.is_empty()).then(|| {
             format!("columns of {file} that are ignored: {names}; those that count are {known}")
         });
-        let rows = (!self.commented.is_empty()).then(|| {
-            let lines = some_of(&self.commented);
-            format!("lines of {file} that start with `#` are left out: {lines}; remove the `#` from any that is no comment")
-        });
+        let rows = match self.commented.as_slice() {
+            [] => None,
+            [line] => Some(format!(
+                "line {line} of {file} starts with `#` and is left out; remove the `#` if it is no comment"
+            )),
+            lines => Some(format!(
+                "lines {} of {file} start with `#` and are left out; remove the `#` from any that is no comment",
+                some_of(lines)
+            )),
+        };
         columns.into_iter().chain(rows).reduce(|columns, rows| format!("{columns}. Also, {rows}"))
     }
 
@@ -244,6 +262,12 @@ impl Table {
     pub fn holds_percentages(&self, column: Column) -> bool {
         let cells = self.rows.iter().filter_map(|row| row.get(Some(column)));
         cells.map(|cell| cell.ends_with('%')).all_equal_value() == Ok(true)
+    }
+
+    /// `line 3 of list.csv`, or `entry 3 of list.json`.
+    pub fn place(&self, row: &Row) -> String {
+        let kind = if self.is_json { "entry" } else { "line" };
+        format!("{kind} {} of {}", row.number, file_name(Path::new(&self.label)))
     }
 
     pub fn mistake(

@@ -235,6 +235,79 @@ fn rows_taken_for_comments_are_named() {
     folder
         .write("list", "ticket,node,start,duration\n# January, so far\n#17,a,5m,1m\nT18,b,6m,1m\n");
     let ran = folder.run("import outages list");
-    assert_has(&ran.err, "lines of list that start with `#` are left out: 3;");
+    assert_has(&ran.err, "line 3 of list starts with `#` and is left out;");
     assert_has(&ran.out, "1 in all");
+}
+
+#[test]
+fn a_host_taken_for_a_comment_is_named_whatever_the_columns() {
+    let folder = Folder::new();
+    folder.write("list", "node,start,duration\na,5m,1m\n");
+    let warnings = |hosts: &str| {
+        folder.write("hosts", hosts);
+        let ran = folder.run("import outages list --hosts hosts");
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        ran.err
+    };
+    for hosts in [
+        "host\na\n#b",
+        "host\na\n# b",
+        "host,rack\na,r\n#b,r",
+        "host,rack\na,r\n# spare b,r",
+        "host,rack\na,r\n#b",
+        "host,rack,slots\na,r,4\n# b,r,",
+    ] {
+        assert_has(&warnings(hosts), "line 3 of hosts starts with `#` and is left out;");
+    }
+    assert_has(
+        &warnings("host\n#b\na\n#c"),
+        "lines 2, 4 of hosts start with `#` and are left out;",
+    );
+    for hosts in ["host\n# The web tier\n####\na", "host,rack\n# Spares\na,r"] {
+        assert!(!warnings(hosts).contains('#'), "{hosts}");
+    }
+}
+
+fn with_losses(header: &str, losses: &[&str]) -> String {
+    let rows = losses.iter().enumerate().map(|(node, loss)| format!("n{node},5m,1m,{loss}\n"));
+    format!("node,start,duration,{header}\n{}", rows.collect::<String>())
+}
+
+#[test]
+fn a_bare_loss_up_to_one_beside_percent_signs_is_refused() {
+    let folder = Folder::new();
+    for (losses, line, fix) in [
+        (["45%", "0.5%", "1"], "list:4: loss: `1` has no % sign", "write 1% or 100%"),
+        (["0.07", "30%..50%", "20"], "list:2: loss: `0.07` has no % sign", "write 0.07% or 7%"),
+    ] {
+        folder.write("list", with_losses("loss", &losses));
+        let message = folder.refusal("import outages list");
+        assert_has(&message, line);
+        assert_has(&message, fix);
+    }
+}
+
+#[test]
+fn a_bare_loss_that_can_mean_only_one_thing_is_read_without_a_warning() {
+    let folder = Folder::new();
+    for (header, losses, read) in [
+        ("loss", ["45%", "20", "0"], "loss: 20% }"),
+        ("loss %", ["45%", "1", "0"], "loss: 1% }"),
+        ("loss", ["45", "1", "0"], "loss: 1% }"),
+    ] {
+        folder.write("list", with_losses(header, &losses));
+        let ran = folder.run("import outages list");
+        assert_has(&ran.out, &format!("nodes: [n1], {read}"));
+        assert!(!ran.err.contains("% sign"), "{}", ran.err);
+    }
+}
+
+#[test]
+fn the_warning_about_fractions_quotes_one_of_the_file() {
+    let folder = Folder::new();
+    folder.write("list", with_losses("loss_out", &["0", "0.25", "1"]));
+    assert_has(
+        &folder.run("import outages list").err,
+        "`0.25` in line 3 of list is read as 25%; if it means 0.25%, name the column `loss_out %`",
+    );
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::OutageOptions;
 use super::columns::{Columns, START};
 use super::values::{
-    Basis, Reader, bare_number, has_decimal_comma, has_decimal_point, is_time_of_day,
+    BareLosses, Basis, Reader, bare_number, has_decimal_comma, has_decimal_point, is_time_of_day,
 };
 use crate::import::DateOrder;
 use crate::import::clock::Calendar;
@@ -43,12 +43,13 @@ pub(super) fn read(
 
     let Columns { start: [start, _], end: [end, _], length, loss, .. } = columns;
     let cells = |column| table.rows.iter().filter_map(move |row| row.get(column));
-    let bare_losses: Vec<_> =
-        cells(loss).filter_map(bare_number).filter(|&loss| loss > 0.0).collect();
-    let bare_percents =
-        loss.is_some_and(|loss| loss.is_percent) || bare_losses.iter().any(|&loss| loss > 1.0);
-    if !bare_losses.is_empty() && !bare_percents {
-        draft.warnings.push("losses have no % sign and none is above 1, so 0.4 is read as 40%; if it means 0.4%, name the column `loss %`".to_owned());
+    let bare_losses = if loss.is_some_and(|loss| loss.is_percent) {
+        BareLosses::Percents
+    } else {
+        BareLosses::among(cells(loss))
+    };
+    if bare_losses == BareLosses::Fractions {
+        draft.warnings.extend(fractions_warning(&table, &columns));
     }
     let numbers = || [start, end, length, loss].into_iter().flat_map(cells);
     let decimal_commas = numbers().any(has_decimal_comma);
@@ -59,7 +60,7 @@ pub(super) fn read(
             unit: options.time_unit,
             decimal_commas,
             doubtful_points,
-            bare_percents,
+            bare_losses,
         };
         read_rows(&table, &columns, reader)
     };
@@ -70,6 +71,21 @@ pub(super) fn read(
         })?,
     };
     Ok((if columns.event.is_some() { pair(rows) } else { rows }, basis, columns.loss_key))
+}
+
+/// Shows how the first loss that is not 0 was read.
+fn fractions_warning(table: &Table, columns: &Columns) -> Option<String> {
+    table.rows.iter().find_map(|row| {
+        let cell = row.get(columns.loss)?;
+        let number = bare_number(cell).filter(|&number| number > 0.0)?;
+        Some(format!(
+            "losses have no % sign and none is above 1, so {} in {} is read as {}; if it means {number}%, name the column `{} %`",
+            quoted(cell),
+            table.place(row),
+            Share(number),
+            columns.loss_key
+        ))
+    })
 }
 
 struct Reading {

@@ -28,8 +28,31 @@ pub(super) struct Reader {
     /// Whether the file is of a kind where a point may mark thousands, and no number shows that it
     /// does not.
     pub doubtful_points: bool,
-    /// Whether losses without a percent sign run to 100, and not to 1.
-    pub bare_percents: bool,
+    pub bare_losses: BareLosses,
+}
+
+/// What a loss without a percent sign means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum BareLosses {
+    /// They run to 1.
+    Fractions,
+    /// They run to 100.
+    Percents,
+    /// Others have the sign, so one up to 1 may be a fraction or have lost its sign.
+    BesideSigns,
+}
+
+impl BareLosses {
+    /// What a column's cells show.
+    pub fn among<'a>(mut cells: impl Iterator<Item = &'a str> + Clone) -> Self {
+        if cells.clone().any(|cell| cell.contains('%')) {
+            Self::BesideSigns
+        } else if cells.any(|cell| bare_number(cell).is_some_and(|loss| loss > 1.0)) {
+            Self::Percents
+        } else {
+            Self::Fractions
+        }
+    }
 }
 
 /// Whether `text` is a number whose comma cannot separate thousands.
@@ -131,10 +154,15 @@ impl Reader {
     }
 
     pub fn loss(&self, text: &str) -> Result<Range<Share>, String> {
-        match bare_number(text) {
-            Some(number) if self.bare_percents => format!("{number}%").parse(),
-            Some(share) => format!("{}%", share * 100.0).parse(),
-            None => text.parse(),
+        let Some(number) = bare_number(text) else { return text.parse() };
+        match self.bare_losses {
+            BareLosses::Fractions => format!("{}%", number * 100.0).parse(),
+            BareLosses::BesideSigns if number > 0.0 && number <= 1.0 => Err(format!(
+                "{} has no % sign although other losses have one; write {number}% or {}, whichever it means",
+                quoted(text),
+                Share(number)
+            )),
+            BareLosses::Percents | BareLosses::BesideSigns => format!("{number}%").parse(),
         }
     }
 }
