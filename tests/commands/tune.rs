@@ -80,6 +80,20 @@ fn the_verdict_says_when_its_means_are_capped() {
 }
 
 #[test]
+fn the_chart_and_each_measured_setting_say_when_their_means_are_capped() {
+    let project = Project::new("");
+    for (metric, is_capped) in [("first_ban", true), ("downtime", false)] {
+        let tune = format!("{TUNE} {LAX} --as-written --json --minimize {metric}");
+        let answer = project.flapsim(&tune).exits(0).json();
+        let mut measured = answer["measured"].as_array().unwrap().iter();
+        let current = measured.find(|it| it["blacklist"] == answer["current"]).unwrap();
+        assert_eq!(current["capped"][metric], is_capped);
+        assert_eq!(current["capped"]["wasted_capacity"], false);
+        assert_eq!(project.read("reports/flaps/pareto.svg").contains("A hollow mark"), is_capped);
+    }
+}
+
+#[test]
 fn a_search_that_cannot_be_meant_is_refused() {
     let project = Project::new("");
     for (flags, why) in [

@@ -38,6 +38,8 @@ pub(crate) struct Measured {
     /// Its value on each axis; none for current settings that are off the grid.
     pub values: Vec<String>,
     pub means: Vec<f64>,
+    /// For each mean, whether it counts unfinished runs at their horizon.
+    pub capped: Vec<bool>,
     pub seeds: usize,
     /// Whether no other is at least as good in both the objective and the cost, and better in one.
     pub on_front: bool,
@@ -280,6 +282,9 @@ fn measured(fresh: &Trials<'_>, anchor: usize) -> Vec<Measured> {
             .collect(),
         means: (0..fresh.tuning.goal.metrics.len())
             .map(|it| fresh.projected(point, it, anchor))
+            .collect(),
+        capped: (0..fresh.tuning.goal.metrics.len())
+            .map(|it| fresh.totals(point, it, fresh.seeds_of(point)).censored() > 0)
             .collect(),
         seeds: fresh.seeds_of(point),
         on_front: front.contains(&point),

@@ -134,6 +134,11 @@ impl Canvas {
         self.shapes.push((Ink::PAPER, Shape::Disc(centre, 3)));
     }
 
+    /// The hollow form of a cloud's dot, which [`Self::hollow`] would wipe out.
+    pub fn small_ring(&mut self, centre: Pixel, ink: Ink) {
+        self.shapes.extend([(ink, Shape::Disc(centre, 3)), (Ink::PAPER, Shape::Disc(centre, 2))]);
+    }
+
     /// One line of text, with its middle at the height of `at`.
     pub fn text(&mut self, text: &str, at: Pixel, align: Align, font: Font, ink: Ink) {
         self.shapes.push((ink, Shape::Text(printable(text), at, align, font)));

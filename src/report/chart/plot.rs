@@ -214,9 +214,10 @@ impl Frame {
             }
             match series.marker {
                 Some(marker) => canvas.marker(marker, at, series.ink),
+                None if point.hollow => canvas.small_ring(at, series.ink),
                 None => canvas.block(Area::around(at, 2), series.ink),
             }
-            if point.hollow {
+            if point.hollow && series.marker.is_some() {
                 canvas.hollow(at);
             }
             canvas.tips.extend(point.tip.clone().map(|tip| (Area::around(at, 11), tip)));

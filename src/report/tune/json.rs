@@ -39,6 +39,7 @@ pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
             "blacklist": blacklist_block(&it.blacklist),
             "values": it.values,
             "means": Value::from_iter(names().zip(it.means.iter().copied())),
+            "capped": Value::from_iter(names().zip(it.capped.iter().copied())),
             "seeds": it.seeds,
             "on_front": it.on_front,
         })

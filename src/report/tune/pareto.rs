@@ -25,6 +25,7 @@ pub fn pareto_chart(answer: &Answer) -> Chart {
     let label = |it: &Measured| axes.iter().filter_map(|&axis| it.values.get(axis)).join(" / ");
     let point = |it: &Measured| Point {
         label: (it.on_front && !is_marked(it)).then(|| label(it)),
+        hollow: it.capped[Goal::COST] || it.capped[Goal::OBJECTIVE],
         ..Point::at(it.means[Goal::COST], it.means[Goal::OBJECTIVE])
     };
     let points =
@@ -63,6 +64,14 @@ pub fn pareto_chart(answer: &Answer) -> Chart {
             measured.iter().map(|it| it.seeds).min().unwrap_or_default()
         )],
     };
+    let is_capped = |&index: &usize| shown.iter().any(|it| it.capped[index]);
+    let capped = [Goal::OBJECTIVE, Goal::COST].into_iter().filter(is_capped);
+    let capped = capped.map(|index| text::label(goal.metrics[index])).join(" or ");
+    if !capped.is_empty() {
+        caption.notes.push(format!(
+            "A hollow mark is a lower bound on {capped}: unfinished runs count at their horizon."
+        ));
+    }
     if measured.iter().any(|it| it.blacklist == answer.challenger && !it.on_front) {
         caption.notes.push(format!(
             "The {} setting can lie off the front: it was chosen on other seeds, under every limit, and to change as little as it can.",
