@@ -28,4 +28,10 @@ fn an_old_shard_is_kept_and_merges_with_a_new_one() {
     project.flapsim(&format!("{SWEEP} --shard 2/2 --out new")).exits(0);
     project.flapsim("merge old new --metric downtime --out all").exits(0);
     assert_eq!(project.read("all/sweep.csv"), include_str!("../stored/0.1.0/sweep.csv"));
+    project.flapsim(&format!("{SWEEP} --out whole")).exits(0);
+    for file in ["sweep.json", "sweep.jsonl"] {
+        let merged = project.read(&format!("all/{file}"));
+        assert!(merged.contains(concat!(r#""version":""#, env!("CARGO_PKG_VERSION"))), "{merged}");
+        assert_eq!(merged, project.read(&format!("whole/{file}")));
+    }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::journal::{Cursor, Header, journals_in};
-use super::{Journal, Plan, Shard, SweepError};
+use super::{Journal, Plan, Shard, SweepError, VERSION};
 
 /// How many missing shards a message names.
 const NAMED: usize = 20;
@@ -85,7 +85,8 @@ impl Shards {
 
     /// Writes the journal that the sweep would have left in `folder` without shards.
     pub fn merge(mut self, folder: &Path) -> Result<Journal, SweepError> {
-        let mut journal = Journal::open(folder, &self.plan, Shard::WHOLE)?;
+        let plan = Plan { version: VERSION.to_owned(), ..self.plan.clone() };
+        let mut journal = Journal::open(folder, &plan, Shard::WHOLE)?;
         let (shards, done) = (self.cursors.len(), journal.points() - journal.missing().len());
         for point in Shard::WHOLE.points(&self.plan) {
             let record = self.cursors[point % shards].expect(point)?;

@@ -23,6 +23,7 @@ use super::{Experiment, Grid, Replay, RunError, Seeds};
 use crate::scenario::{Override, Scenario, ScenarioError, Source};
 use crate::world::MODEL_VERSION;
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Points are run side by side until each thread has about this many runs in hand.
 const RUNS_IN_HAND: usize = 16;
 /// A large grid can have a warning for each point.
@@ -117,7 +118,7 @@ impl Sweep {
         let first = source.load(&request.overrides_at(0))?;
         let Experiment { arms, seeds, .. } = request.experiment(&first)?;
         let plan = Plan {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
+            version: VERSION.to_owned(),
             model_version: MODEL_VERSION,
             scenario: first.name.clone(),
             overrides: request.overrides.iter().map(ToString::to_string).collect(),

@@ -11,8 +11,8 @@ pub use charts::sweep_charts;
 
 use crate::experiment::sweep::{ArmRecord, Finished, Record};
 use crate::experiment::{Axis, Summary};
-use crate::report::JSON_FORMAT;
 use crate::report::text::{self, csv_cell, printable};
+use crate::report::{JSON_FORMAT, VERSION};
 use crate::world::Metric;
 
 /// A terminal shows this many points.
@@ -51,7 +51,7 @@ pub fn sweep_json(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
     let plan = sweep.plan;
     let head = json!({
         "format": JSON_FORMAT,
-        "version": plan.version,
+        "version": VERSION,
         "model_version": plan.model_version,
         "scenario": plan.scenario,
         "overrides": plan.overrides,
