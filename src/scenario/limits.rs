@@ -1,4 +1,5 @@
-//! The most that a scenario may ask for. Anything larger is refused before work is spent on it.
+//! The most that a scenario may ask for. Anything larger is refused once its file is parsed,
+//! before more work is spent on it.
 
 use crate::sim::Span;
 
