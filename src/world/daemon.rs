@@ -15,7 +15,7 @@ use crate::zookeeper::{Client, ClientConfig, Owner, Retry, Signal};
 /// Storm opens one handle to make sure of its root, then another that checks each directory.
 const START_UP_CALLS: u8 = 10;
 /// How many notes it works out at a go: enough that fetching its state from memory costs little.
-const NOTES_AHEAD: usize = 16;
+const NOTES_AHEAD: usize = 12;
 
 /// What a process does with its session.
 #[derive(Clone, Copy, Debug)]
@@ -97,7 +97,7 @@ impl Owner<Request, bool> for Ends {
 #[derive(Debug)]
 pub(super) struct Daemon {
     /// Notes that have been worked out, and that the world has yet to take.
-    notes: VecDeque<(Time, Note)>,
+    notes: SmallVec<[(Time, Note); NOTES_AHEAD + 4]>,
     stage: Stage,
     /// The next beat or, while down, the restart.
     timer: Time,
@@ -116,7 +116,7 @@ impl Daemon {
     /// A process that is down. A `config` without retries makes it a bare client.
     pub fn new(routine: Routine, config: ClientConfig, wire: Wire) -> Self {
         Self {
-            notes: VecDeque::new(),
+            notes: SmallVec::new(),
             stage: Stage::Down,
             timer: Time::NEVER,
             calls_left: 0,
@@ -163,7 +163,7 @@ impl Daemon {
         if self.notes.is_empty() {
             self.run(until);
         }
-        self.notes.pop_front_if(|(at, _)| *at <= now).map(|(_, note)| note)
+        self.notes.first().is_some_and(|&(at, _)| at <= now).then(|| self.notes.remove(0).1)
     }
 
     /// Runs up to just before `now`, over a stretch in which nobody cares what it notes.
@@ -174,7 +174,7 @@ impl Daemon {
 
     /// The earliest time at which it could have a note.
     pub fn wake_at(&self) -> Time {
-        if let Some(&(at, _)) = self.notes.front() {
+        if let Some(&(at, _)) = self.notes.first() {
             at
         } else if self.is_steady() && self.client.has_shortcuts() {
             self.client.trouble_at()
@@ -186,6 +186,7 @@ impl Daemon {
     }
 
     fn run(&mut self, until: Time) {
+        self.client.prefetch();
         while self.notes.len() < NOTES_AHEAD {
             if self.client.is_settled() && self.is_steady() && self.timer <= until {
                 let last_beat =

@@ -23,8 +23,8 @@ pub(super) enum Due {
     Round,
     Faults,
     Submit(JobId),
-    /// With the place in the job's `scale` list.
-    Scale(JobId, u32),
+    /// The next step of the job's `scale` list.
+    Scale(JobId),
     Kill(JobId),
     /// The job should be whole by now.
     Expect(JobId),
@@ -149,7 +149,7 @@ impl<'a> World<'a> {
             Due::Round => self.hold_round()?,
             Due::Faults => self.apply_faults(),
             Due::Submit(job) => self.submit(job),
-            Due::Scale(job, step) => self.scale(job, step),
+            Due::Scale(job) => self.scale(job),
             Due::Kill(job) => self.kill(job),
             Due::Expect(job) => self.changed_jobs.push(job),
             Due::Presence(supervisor) => self.wake_presence(supervisor),

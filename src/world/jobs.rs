@@ -41,6 +41,8 @@ pub(super) struct JobRun<'a> {
     pub pending: Pending,
     pub seats: Vec<Seat>,
     size: u32,
+    /// How many steps of its `scale` list are past.
+    scalings: usize,
     /// A Storm job's workers that run in their assigned slots.
     running: u32,
     /// Every supervisor that has run one of its workers.
@@ -107,9 +109,7 @@ impl<'a> World<'a> {
             self.queue.push(job.submit_at.unwrap_or(self.now), Due::Submit(id));
             self.queue.push(expected_at, Due::Expect(id));
             self.queue.push(job.kill_at.unwrap_or(Time::NEVER), Due::Kill(id));
-            (0..)
-                .zip(&job.scale)
-                .for_each(|(step, scaling)| self.queue.push(scaling.at, Due::Scale(id, step)));
+            job.scale.iter().for_each(|scaling| self.queue.push(scaling.at, Due::Scale(id)));
         }
     }
 
@@ -125,8 +125,10 @@ impl<'a> World<'a> {
     }
 
     /// A Twister2 job's master decides, and Nimbus follows the job's znode.
-    pub(super) fn scale(&mut self, id: JobId, step: u32) {
-        let (now, change) = (self.now, self.stage.setup.jobs[id.index()].scale[step as usize].by);
+    pub(super) fn scale(&mut self, id: JobId) {
+        let step = &mut self.jobs[id.index()].scalings;
+        let (now, change) = (self.now, self.stage.setup.jobs[id.index()].scale[*step].by);
+        *step += 1;
         if self.jobs[id.index()].is_active
             && self.with_host(id, |host| host.command(now, Command::Scale(change))).is_none()
             && let Some(size @ 1..) = self.jobs[id.index()].size.checked_add_signed(change)

@@ -5,9 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use super::engine::{Alarm, Due, World};
 use super::jobs::Assignment;
 use crate::scenario::Crash;
-use crate::sim::{
-    Event, FailureCause, Slot, Span, SupervisorId, Time, UnassignCause, WorkerRef, prefetch_boxed,
-};
+use crate::sim::{Event, FailureCause, Slot, Span, SupervisorId, Time, UnassignCause, WorkerRef};
 use crate::zookeeper::ServerState;
 
 /// `supervisor.worker.heartbeats.max.timeout.secs`: how long a new Nimbus waits for reports.
@@ -146,8 +144,11 @@ impl World<'_> {
         let (now, recovering_since) = (self.now, self.rounds.recovering_since);
         let (mut suspects, mut has_heard_all) = (Vec::new(), true);
         let mut watched = std::mem::take(&mut self.rounds.watched);
-        watched.iter().for_each(|id| prefetch_boxed(&self.agents[id.index()]));
+        let order = Vec::from_iter(watched.iter().copied());
+        let mut following = &order[..];
         watched.retain(|&supervisor| {
+            following = &following[1..];
+            self.prefetch_reports(following);
             let (assigned, reported_at, is_sure) = self.hear_reports(supervisor);
             has_heard_all &= assigned.is_empty() || reported_at >= recovering_since;
             suspects.extend(assigned);

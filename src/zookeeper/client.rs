@@ -117,6 +117,12 @@ impl<Q: Clone, R> Client<Q, R> {
         self.settled
     }
 
+    /// Whether its session has not expired, whatever the client believes.
+    #[inline]
+    pub fn is_live_at_server(&self) -> bool {
+        self.leases.is_live()
+    }
+
     pub fn has_shortcuts(&self) -> bool {
         self.config.shortcuts
     }

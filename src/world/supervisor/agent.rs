@@ -138,7 +138,6 @@ impl World<'_> {
         let Some(mut agent) = self.agents[id.index()].take() else {
             return (Workers::new(), None, true);
         };
-        prefetch(agent.delivery.wanted());
         self.advance_relay(&mut agent);
         let is_storm = |worker: &WorkerRef| self.is_storm(*worker);
         let assigned: Workers = agent
@@ -165,13 +164,27 @@ impl World<'_> {
         (assigned, reported_at, is_sure)
     }
 
-    pub(super) fn advance_relay(&mut self, agent: &mut Agent) {
-        if let Some(relay) = &mut agent.relay {
-            prefetch(&**relay);
+    /// These supervisors' reports will be heard in turn. The nearer one is, the more pointers deep
+    /// it is fetched, so that none of them is waited for.
+    pub(in crate::world) fn prefetch_reports(&self, following: &[SupervisorId]) {
+        let agent = |place: usize| self.agents[following.get(place)?.index()].as_deref();
+        if let Some(agent) = agent(2) {
+            prefetch(agent);
+        }
+        if let Some(agent) = agent(1) {
+            prefetch_boxed(&agent.relay);
+            prefetch(agent.delivery.wanted());
+        }
+        if let Some(relay) = agent(0).and_then(|agent| agent.relay.as_ref()) {
             relay.repeater.prefetch();
             for worker in &relay.beating {
                 prefetch(&self.jobs[worker.job.index()].seats[worker.id as usize]);
             }
+        }
+    }
+
+    pub(super) fn advance_relay(&mut self, agent: &mut Agent) {
+        if let Some(relay) = &mut agent.relay {
             relay.advance(self.now, |worker, at| self.jobs[worker.job.index()].hear(worker.id, at));
         }
     }

@@ -6,7 +6,7 @@ use crate::job::{Change, Entry, JobEvent, Record, Status, WorkerState};
 use crate::sim::{BarrierKind, BarrierResult, Event, Span, Time};
 
 impl JobHost<'_> {
-    /// Holding the marker shows that the session lives, and that the process has not been replaced.
+    /// A holder whose session lives has its marker, and has not been replaced.
     #[inline]
     pub(super) fn recount(&mut self, id: ProcessId, process: &mut Process) {
         let counts = process.runner().is_some_and(|runner| {
@@ -14,7 +14,7 @@ impl JobHost<'_> {
             runner.status() == Status::Executing
                 && process.is_unhindered
                 && self.holders.get(worker as usize) == Some(&Some(id))
-                && self.server.store.marker(worker) == Some(id.session())
+                && process.client.is_live_at_server()
         });
         self.executing = self.executing + u32::from(counts) - u32::from(process.is_counted);
         process.is_counted = counts;
