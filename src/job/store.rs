@@ -158,6 +158,15 @@ impl Store {
         Row { record: self.record(id), has_marker: self.marker(id).is_some(), arrivals }
     }
 
+    #[inline]
+    pub(crate) fn prefetch(&self, id: u32) {
+        if let Some(&WorkerPaths { record, marker, arrivals: [init, default] }) =
+            self.workers.get(id as usize)
+        {
+            [record, marker, init, default].into_iter().for_each(|path| self.tree.prefetch(path));
+        }
+    }
+
     /// Serves one request.
     #[inline]
     pub fn apply(&mut self, now: Time, session: SessionId, request: Request) -> Reply {

@@ -221,9 +221,9 @@ impl<B: Clone> Tree<B> {
         path
     }
 
-    pub(crate) fn prefetch(&self) {
-        prefetch(&self.extras[..]);
-        prefetch(&self.paths[..]);
+    #[inline]
+    pub(crate) fn prefetch(&self, path: PathId) {
+        prefetch(self.at(path));
     }
 
     /// The last part of a path.

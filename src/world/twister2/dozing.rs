@@ -46,13 +46,15 @@ impl JobHost<'_> {
             return;
         };
         let news = self.server.store.log()[seen as usize..].iter();
-        let concerned = match news.map(|entry| entry.event.subject()).collect::<Option<Vec<_>>>() {
-            Some(ids) => ids.iter().filter_map(|id| self.dozers.processes.remove(id)).collect(),
-            None => std::mem::take(&mut self.dozers.processes).into_values().collect_vec(),
-        };
+        let concerned: Vec<_> =
+            match news.map(|entry| entry.event.subject()).collect::<Option<Vec<_>>>() {
+                Some(ids) => ids.iter().filter_map(|id| self.dozers.processes.remove(id)).collect(),
+                None => std::mem::take(&mut self.dozers.processes).into_values().collect_vec(),
+            };
         let mut notified = self.notifications.drain(..others).map(|(id, _)| id).collect_vec();
-        self.prefetch(concerned.iter().chain(&notified).copied());
-        for id in concerned {
+        notified.iter().take(2).for_each(|&id| self.prefetch_process(id));
+        for (place, &id) in concerned.iter().enumerate() {
+            concerned.get(place + 4).into_iter().for_each(|&id| self.prefetch_process(id));
             if let Some(mut process) = self.processes[id.index()].take() {
                 self.rouse(id, &mut process);
                 self.processes[id.index()] = Some(process);

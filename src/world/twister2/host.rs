@@ -149,6 +149,7 @@ impl<'a> JobHost<'a> {
 
     /// Plays the instant `now`, unless it has already.
     pub fn wake(&mut self, now: Time) -> Result<(), String> {
+        self.prefetch_tables();
         self.held.take().unwrap_or_else(|| self.run(now))
     }
 

@@ -67,10 +67,12 @@ impl JobHost<'_> {
     fn fire_due_timers(&mut self, now: Time) {
         let mut due = std::mem::take(&mut self.due);
         self.timers.list_due(now, &mut due);
-        self.prefetch(due.iter().copied());
-        for id in due.drain(..) {
+        self.prefetch_due(&due);
+        for (place, &id) in due.iter().enumerate() {
+            self.prefetch_following(due[place + 1..].iter().copied());
             self.visit(now, id, |host, process| host.fire_timers(now, id, process));
         }
+        due.clear();
         self.due = due;
     }
 
@@ -80,6 +82,7 @@ impl JobHost<'_> {
                 self.notify_dozers(now);
                 continue;
             }
+            self.prefetch_following(self.notifications.iter().map(|&(id, _)| id));
             self.visit(now, id, |host, process| {
                 let ends = &mut host.server.for_process(now, id);
                 process.client.notify(now, Reply::Notified(watch), ends);

@@ -31,9 +31,12 @@ impl Timers {
         }
     }
 
+    pub fn prefetch(&self, bytes: usize) {
+        prefetch_start(&self.0[..], bytes);
+    }
+
     /// Lists the processes that are due by `now`, in the order of their starting.
     pub fn list_due(&self, now: Time, due: &mut Vec<ProcessId>) {
-        prefetch_start(&self.0[..], 1 << 10);
         self.list_due_below(1, now, due);
     }
 
