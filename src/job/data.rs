@@ -203,7 +203,9 @@ impl Entry {
                 }
             }
             JobEvent::BarrierDone { is_final, .. } => committed |= is_final,
-            _ => {}
+            JobEvent::WorkerRestarted(_)
+            | JobEvent::WorkerFailed { .. }
+            | JobEvent::JobMasterRestarted { .. } => {}
         }
         Self { index, master, event, workers, all_joined, committed }
     }

@@ -107,7 +107,9 @@ impl World<'_> {
         }
         let presence =
             seat.get_or_insert_with(|| Box::new(Presence::new(&self.stage, supervisor, now)));
-        presence.daemon.catch_up(now);
+        let before = now - Span::MICROSECOND;
+        let missed = presence.daemon.next_note(before, before);
+        debug_assert!(missed.is_none(), "the alarm is set for the earliest note");
         let exits = is_killed && presence.daemon.is_up();
         if is_killed {
             presence.daemon.kill(now);
