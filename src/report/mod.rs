@@ -27,9 +27,9 @@ pub use tune::{pareto_chart, tune_json, tune_text};
 
 use serde_json::{Value, json};
 
+use crate::experiment::sweep::VERSION;
 use crate::world::MODEL_VERSION;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Rises only if a key changes its meaning or goes.
 const JSON_FORMAT: u32 = 1;
 

@@ -23,7 +23,8 @@ use super::{Experiment, Grid, Replay, RunError, Seeds};
 use crate::scenario::{Override, Scenario, ScenarioError, Source};
 use crate::world::MODEL_VERSION;
 
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The release, as stored files and reports name it.
+pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Points are run side by side until each thread has about this many runs in hand.
 const RUNS_IN_HAND: usize = 16;
 /// A large grid can have a warning for each point.
