@@ -2,7 +2,6 @@
 
 mod charts;
 mod check;
-mod digests;
 mod init;
 mod run;
 mod stored;

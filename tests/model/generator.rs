@@ -3,8 +3,11 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// Every fault is over by then, and every job, node and size is in its last state.
-pub const CALM_FROM: u64 = 900;
+/// The short faults are over by then, and every job, node and size is in its last state.
+const CALM_FROM: u64 = 900;
+
+/// How much longer the faults last in a case that has long ones.
+const LONG_FAULTS: u64 = 2 * 3600;
 
 /// How long a job may then take to be whole for good. In turn: a call to Nimbus that stalled for
 /// its whole timeout; a new Nimbus waiting for reports; the longest ban; a worker's local limit at
@@ -16,6 +19,8 @@ const LONGEST_WORK: u64 = 900;
 
 pub struct Generated {
     pub yaml: String,
+    /// When the last fault is over, in seconds.
+    pub calm_from: u64,
     /// Whether all jobs fit, even after nodes leave.
     pub has_room: bool,
 }
@@ -60,7 +65,6 @@ impl Dice {
 
 /// Returns its entry and its largest size.
 fn job(dice: &mut Dice, number: u64) -> (String, u64) {
-    // Only a larger job fails enough workers at once for a read of its events to be abridged.
     let most = dice.pick(&[5, 5, 14]);
     let (workers, is_storm) = (dice.roll(1, most), dice.one_in(2));
     let mut entry = format!(
@@ -157,9 +161,11 @@ pub fn generate(case: u64) -> Generated {
     let dice = &mut Dice(ChaCha8Rng::seed_from_u64(case));
     let most = dice.pick(&[7, 14]);
     let (nodes, jobs) = (dice.roll(2, most), dice.roll(1, 3));
+    let has_long_faults = case % 16 == 13;
+    let calm_from = CALM_FROM + if has_long_faults { LONG_FAULTS } else { 0 };
     let mut yaml = format!(
         "duration: {}s\nstable_for: 1m\ncluster:\n  hosts:\n",
-        CALM_FROM + RECOVERY_BOUND + LONGEST_WORK + 60
+        calm_from + RECOVERY_BOUND + LONGEST_WORK + 60
     );
     let mut lasting_slots = 0;
     for node in 1..=nodes {
@@ -181,6 +187,14 @@ pub fn generate(case: u64) -> Generated {
     if case % 4 == 3 {
         // The other faults then come upon calls and downloads that are under way.
         yaml += "  - { at: 0s, for: 800s, share: 70%, loss: 45% }\n";
+    }
+    if has_long_faults {
+        // Calls to Nimbus then stall for their whole timeout, and idle ones go unplayed for long.
+        for _ in 0..2 {
+            let (at, length) = (dice.span(0, 400), dice.span(1800, LONG_FAULTS));
+            let (share, effect) = (dice.roll(20, 70), link_effect(dice));
+            yaml += &format!("  - {{ at: {at}, for: {length}, share: {share}%, {effect} }}\n");
+        }
     }
     let strategy = dice.pick(&[
         "none",
@@ -215,5 +229,5 @@ network: {{ rtt_cache: {} }}
         dice.pick(&[1, 3]),
         dice.pick(&["curator", "curator", "plain"]), dice.one_in(2),
     );
-    Generated { yaml, has_room: sizes.iter().sum::<u64>() <= lasting_slots }
+    Generated { yaml, calm_from, has_room: sizes.iter().sum::<u64>() <= lasting_slots }
 }

@@ -1,6 +1,7 @@
 //! The simulator as a whole, against recordings, hand-computed cases and its step-by-step self.
 
 mod by_hand;
+mod digests;
 mod generator;
 mod library;
 mod random_scenarios;

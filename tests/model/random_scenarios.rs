@@ -5,10 +5,10 @@
 use flapsim::sim::{Event, JobId};
 use rayon::prelude::*;
 
-use crate::generator::{CALM_FROM, RECOVERY_BOUND, generate};
+use crate::generator::{RECOVERY_BOUND, generate};
 use crate::run::{Run, setup};
 
-/// Cases that reach what the first few hundred do not: an abridged read that holds a barrier's
+/// Cases that reach what the first few hundred do not: a long read of events that holds a barrier's
 /// result, a waiting worker that is replaced, and a download whose link changes as its supervisor dies.
 const RARE_CASES: [u64; 3] = [3508, 5122, 6921];
 
@@ -45,7 +45,8 @@ fn check(case: u64) -> Result<(), String> {
         let has_recovered = match last.event {
             Event::JobCompleted { .. } => true,
             Event::JobWhole { .. } => {
-                job.work.is_none() && last.at.seconds() <= (CALM_FROM + RECOVERY_BOUND) as f64
+                job.work.is_none()
+                    && last.at.seconds() <= (generated.calm_from + RECOVERY_BOUND) as f64
             }
             _ => false,
         };
