@@ -34,17 +34,21 @@
 //! | write tables, charts and pages | [`report`] |
 //! | start from a real cluster's files | [`import`] |
 
+mod context;
 pub mod experiment;
+mod faults;
 pub mod import;
+mod metrics;
 mod net;
 pub mod report;
 pub mod scenario;
 pub mod scheduler;
 pub mod sim;
+mod storm;
 pub mod world;
 
 // Public only so that the conformance tests can drive them.
 #[doc(hidden)]
-pub mod job;
+pub mod twister2;
 #[doc(hidden)]
 pub mod zookeeper;

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::faults::Surroundings;
+use crate::faults::Surroundings;
 use crate::net::Wire;
 use crate::sim::{Span, Time};
 use crate::zookeeper::{Client, ClientConfig, Owner, Retry, Signal};

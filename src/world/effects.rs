@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::engine::{Due, World};
-use super::faults::{Crashes, Site};
+use crate::faults::{Crashes, Site};
 use crate::scenario::{Crash, Master};
 use crate::sim::{JobId, NodeId, SupervisorId};
 

@@ -1,13 +1,13 @@
 //! The state of a run, and the loop that moves it on. Its sibling files add what each event does.
 
-use super::faults::Faults;
 use super::jobs::JobRun;
-use super::meter::Meter;
 use super::presence::Presence;
 use super::rounds::Rounds;
-use super::stage::Stage;
 use super::supervisor::Agent;
 use super::{Outcome, StrategyFactory};
+use crate::context::RunContext as Stage;
+use crate::faults::Faults;
+use crate::metrics::Meter;
 use crate::scheduler::{Nimbus, Reporter};
 use crate::sim::{
     Event, JobId, Observation, Observer, Purpose, Queue, Span, StreamKey, SupervisorId, Time,

@@ -3,9 +3,9 @@
 use super::engine::{Alarm, Due, World};
 use super::lookahead::Pending;
 use super::twister2::{JobHost, Notice};
-use crate::job::{Command, JobState};
 use crate::scenario::Protocol;
 use crate::sim::{Event, FailureCause, JobId, Slot, SupervisorId, Time, WorkerRef};
+use crate::twister2::protocol::{Command, JobState};
 use crate::zookeeper::TICK;
 
 /// What Nimbus holds on a worker's assignment.

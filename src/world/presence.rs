@@ -2,8 +2,8 @@
 
 use super::daemon::{Daemon, Note, Routine};
 use super::engine::{Alarm, Due, World};
-use super::faults::{Crashes, Site, Surroundings};
-use super::stage::Stage;
+use crate::context::RunContext as Stage;
+use crate::faults::{Crashes, Site, Surroundings};
 use crate::net::Wire;
 use crate::scenario::{Client, Crash};
 use crate::sim::{Event, ExitCause, Purpose, Span, StreamKey, SupervisorId, Time};

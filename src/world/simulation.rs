@@ -1,8 +1,8 @@
 //! How a run is set up and started.
 
 use super::engine::World;
-use super::stage::Stage;
 use super::{Outcome, Znode};
+use crate::context::RunContext as Stage;
 use crate::scenario::Setup;
 use crate::scheduler::{self, Reporter, Strategy};
 use crate::sim::{Observer, Span, Time};

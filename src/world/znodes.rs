@@ -1,8 +1,8 @@
 //! A listing of everything in ZooKeeper.
 
 use super::engine::World;
-use crate::job::Body;
 use crate::sim::SupervisorId;
+use crate::twister2::protocol::Body;
 use crate::zookeeper::{PathId, Tree};
 
 /// One znode of a listing.

@@ -1,11 +1,11 @@
 //! Where the protocol departs from Twister2 as shipped, so that no recording can vouch for it.
 
-use flapsim::job::{
+use flapsim::sim::{BarrierKind, BarrierResult, ExitCause, Span};
+use flapsim::twister2::protocol::{
     Answer, Arrival, CheckpointClient, Command, JobEvent, JobState, Limits, ListenerCall,
     ListenerId, Query, Reply, Request, Status, Ticket, WaitResult, WorkerInfo, WorkerState,
     Workload,
 };
-use flapsim::sim::{BarrierKind, BarrierResult, ExitCause, Span};
 use flapsim::zookeeper::SessionId;
 
 use crate::lab::{LIMITS, Lab, Pid};

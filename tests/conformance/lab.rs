@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use flapsim::job::{
+use flapsim::sim::{BarrierKind, ExitCause, Slot, Span, SupervisorId, Time};
+use flapsim::twister2::protocol::{
     Action, Answer, Command, Context, Controller, Exit, JobEvent, Limits, ListenerCall, ListenerId,
     Master, Reply, Request, Runner, Store, WaitResult, WorkerInfo, Workload,
 };
-use flapsim::sim::{BarrierKind, ExitCause, Slot, Span, SupervisorId, Time};
 use flapsim::zookeeper::SessionId;
 
 pub const LIMITS: Limits = Limits {

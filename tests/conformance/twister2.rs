@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use flapsim::job::{
+use flapsim::sim::{BarrierKind, ExitCause, Span};
+use flapsim::twister2::protocol::{
     Answer, Command, Entry, JobEvent, Limits, ListenerCall, Query, WaitResult, WorkerInfo,
     WorkerState,
 };
-use flapsim::sim::{BarrierKind, ExitCause, Span};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 

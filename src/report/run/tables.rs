@@ -5,8 +5,9 @@ use std::iter::once;
 use itertools::Itertools;
 
 use crate::experiment::{ArmResults, Results, Sample, Varied};
+use crate::metrics::Metric::{self, *};
+use crate::metrics::Statistic::{self, *};
 use crate::report::text::{self, NO_VALUE};
-use crate::world::Metric::{self, *};
 
 /// More faults than this are listed in the JSON alone.
 const MAX_FAULT_ROWS: usize = 12;
@@ -23,76 +24,48 @@ pub struct Table {
 }
 
 #[derive(Clone, Copy)]
-enum Row {
-    Mean(Metric),
-    /// A mean that is left out where it is zero in every arm.
-    MeanIfAny(Metric),
-    Median(Metric),
-    P95(Metric),
-    Runs(&'static str, fn(&ArmResults) -> Option<usize>),
-}
-
-const ROWS: [Row; 27] = [
-    Row::Runs("runs converged", ArmResults::converged),
-    Row::Median(Convergence),
-    Row::P95(Convergence),
-    Row::Mean(Convergence),
-    Row::Runs("runs relapsed", ArmResults::relapsed),
-    Row::Median(Settling),
-    Row::Mean(Downtime),
-    Row::Median(Downtime),
-    Row::P95(Downtime),
-    Row::Mean(Exposure),
-    Row::Mean(Restarts),
-    Row::MeanIfAny(HealthyRestarts),
-    Row::MeanIfAny(BarrierWait),
-    Row::MeanIfAny(BarrierTimeouts),
-    Row::MeanIfAny(LostWork),
-    Row::MeanIfAny(FailedJobs),
-    Row::MeanIfAny(DuplicateTime),
-    Row::MeanIfAny(UnplacedTime),
-    Row::Mean(SupervisorExpiries),
-    Row::Mean(SupervisorAbsence),
-    Row::MeanIfAny(SupervisorExits),
-    Row::Median(FirstBan),
-    Row::Mean(Bans),
-    Row::MeanIfAny(HealthyBans),
-    Row::MeanIfAny(PeakBanned),
-    Row::MeanIfAny(ForcedReleases),
-    Row::Mean(WastedCapacity),
-];
+struct Row(Metric, Statistic);
 
 impl Row {
+    fn all() -> impl Iterator<Item = Self> {
+        let rows = |&metric: &Metric| metric.statistics().iter().map(move |&it| Self(metric, it));
+        Metric::ALL.iter().flat_map(rows)
+    }
+
     fn label(self, results: &Results) -> String {
-        let is_capped = |metric| samples(results, metric).any(|sample| sample.censored() > 0);
-        let (metric, statistic) = match self {
-            Self::Runs(label, _) => return label.to_owned(),
-            Self::Mean(metric) if is_capped(metric) => (metric, "capped mean"),
-            Self::Mean(metric) | Self::MeanIfAny(metric) => (metric, "mean"),
-            Self::Median(metric) => (metric, "median"),
-            Self::P95(metric) => (metric, "p95"),
+        let Self(metric, statistic) = self;
+        let statistic = match statistic {
+            Known(label) | NonZero(label) => return label.to_owned(),
+            Mean if samples(results, metric).any(|sample| sample.censored() > 0) => "capped mean",
+            Mean | MeanIfAny => "mean",
+            Median => "median",
+            P95 => "p95",
         };
         format!("{}, {statistic}", text::label(metric))
     }
 
     fn cell(self, arm: &ArmResults) -> Option<String> {
-        Some(match self {
-            Self::Runs(_, count) => text::percent(count(arm)? as f64 / arm.runs() as f64),
-            Self::Mean(metric) | Self::MeanIfAny(metric) => text::mean(metric, arm.sample(metric)?),
-            Self::Median(FirstBan) if arm.sample(Bans)?.non_zero() == 0 => return None,
-            Self::Median(metric) => text::quantile(metric, arm.sample(metric)?, 0.5),
-            Self::P95(metric) => text::quantile(metric, arm.sample(metric)?, 0.95),
+        let Self(metric, statistic) = self;
+        let sample = arm.sample(metric)?;
+        let share = |runs: usize| text::percent(runs as f64 / sample.len() as f64);
+        Some(match statistic {
+            _ if metric == FirstBan && arm.sample(Bans)?.non_zero() == 0 => return None,
+            Known(_) => share(sample.len() - sample.censored()),
+            NonZero(_) => share(sample.non_zero()),
+            Mean | MeanIfAny => text::mean(metric, sample),
+            Median => text::quantile(metric, sample, 0.5),
+            P95 => text::quantile(metric, sample, 0.95),
         })
     }
 
     fn change(self, arm: &ArmResults, reference: &ArmResults) -> Option<String> {
-        let (Self::Mean(metric) | Self::MeanIfAny(metric)) = self else { return None };
+        let Self(metric, Mean | MeanIfAny) = self else { return None };
         Some(text::difference(metric, &arm.compared_with(reference, metric)?))
     }
 
     fn says_something(self, results: &Results) -> bool {
         match self {
-            Self::MeanIfAny(metric) => samples(results, metric).any(|sample| sample.non_zero() > 0),
+            Self(metric, MeanIfAny) => samples(results, metric).any(|sample| sample.non_zero() > 0),
             _ => results.arms.iter().any(|arm| self.cell(arm).is_some_and(|cell| cell != NO_VALUE)),
         }
     }
@@ -113,7 +86,7 @@ fn arm_names<'a>(first: &str, arms: impl IntoIterator<Item = &'a ArmResults>) ->
 /// The metrics of each arm, then whichever of these apply: several arms' changes, convergence
 /// from each fault, and observed figures beside the simulated range.
 pub fn tables(results: &Results) -> Vec<Table> {
-    let rows = ROWS.into_iter().filter(|line| line.says_something(results)).collect_vec();
+    let rows = Row::all().filter(|line| line.says_something(results)).collect_vec();
     let tables =
         [metrics(results, &rows), changes(results, &rows), faults(results), observed(results)];
     tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
@@ -137,7 +110,7 @@ fn metrics(results: &Results, rows: &[Row]) -> Table {
 fn changes(results: &Results, rows: &[Row]) -> Table {
     let reference = results.reference();
     let is_main =
-        |line: &&Row| matches!(line, Row::Mean(Convergence | Downtime | Exposure | WastedCapacity));
+        |line: &&Row| matches!(line, Row(Convergence | Downtime | Exposure | WastedCapacity, Mean));
     let rows = rows.iter().filter(is_main).filter(|_| results.arms.len() > 2).map(|line| {
         row(line.label(results), results.rivals().map(|arm| line.change(arm, reference)))
     });
@@ -195,7 +168,7 @@ fn observed(results: &Results) -> Table {
 pub fn varied_table(varied: &Varied) -> Table {
     let first = &varied.points[0].1;
     let headline = first.reference().headline();
-    let columns = [Row::Mean(headline), Row::Median(Convergence), Row::Mean(WastedCapacity)];
+    let columns = [Row(headline, Mean), Row(Convergence, Median), Row(WastedCapacity, Mean)];
     let columns = columns.into_iter().filter(|column| column.says_something(first)).collect_vec();
     let mut header = row(&varied.key, columns.iter().map(|column| Some(column.label(first))));
     header.insert(1, "arm".into());

@@ -8,13 +8,13 @@ use super::download::Download;
 use super::launch::Tenant;
 use super::processes::Process;
 use super::relay::{REPORT_PAUSE, Relay};
+use crate::faults::Site;
 use crate::net::{Link, Wire};
 use crate::sim::{
     Event, JobId, NodeId, Purpose, Slot, Span, StreamKey, SupervisorId, Time, WorkerRef, prefetch,
     prefetch_boxed,
 };
 use crate::world::engine::{Alarm, Due, World};
-use crate::world::faults::Site;
 
 #[derive(Debug)]
 pub(in crate::world) struct Agent {

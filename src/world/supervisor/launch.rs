@@ -2,10 +2,10 @@
 
 use super::agent::Agent;
 use super::download::Download;
+use crate::faults::Site;
 use crate::scenario::{Crash, Protocol};
 use crate::sim::{Event, ExitCause, Purpose, Span, StreamKey, Time, WorkerRef};
 use crate::world::engine::World;
-use crate::world::faults::Site;
 
 /// `supervisor.monitor.frequency.secs`.
 const CHECK_EVERY: Span = Span::from_secs(3);

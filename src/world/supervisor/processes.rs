@@ -6,10 +6,10 @@ use super::Workers;
 use super::agent::Agent;
 use super::launch::{SlotState, Tenant};
 use super::storm_worker::StormWorker;
+use crate::faults::{Crashes, Site};
 use crate::scenario::Crash;
 use crate::sim::{Event, ExitCause, JobId, Slot, StreamKey, SupervisorId, Time, WorkerRef};
 use crate::world::engine::World;
-use crate::world::faults::{Crashes, Site};
 use crate::world::twister2::ProcessId;
 
 #[derive(Debug)]

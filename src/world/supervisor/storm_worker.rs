@@ -1,10 +1,10 @@
 //! A Storm worker's process: whether it is up, and when it dies of ZooKeeper.
 
+use crate::context::RunContext as Stage;
+use crate::faults::Surroundings;
 use crate::net::Wire;
 use crate::sim::{Span, StreamKey, Time};
 use crate::world::daemon::{Daemon, Note, Routine};
-use crate::world::faults::Surroundings;
-use crate::world::stage::Stage;
 
 /// A running worker asks ZooKeeper whether its topology is active, and exits if it cannot.
 const ROUTINE: Routine = Routine {

@@ -5,12 +5,12 @@
 
 use super::host::JobHost;
 use super::process::ProcessId;
-use crate::job::{
+use crate::scenario::Job;
+use crate::sim::{BarrierKind, BarrierResult, Span, Time};
+use crate::twister2::protocol::{
     Action, Change, Entry, JobEvent, JobState, ListenerCall, Record, Runner, Store, Ticket,
     WorkerState,
 };
-use crate::scenario::Job;
-use crate::sim::{BarrierKind, BarrierResult, Span, Time};
 
 const BARRIERS: [BarrierKind; 2] = [BarrierKind::Init, BarrierKind::Default];
 

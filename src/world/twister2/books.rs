@@ -2,8 +2,8 @@
 
 use super::host::{JobHost, Notice};
 use super::process::{Process, ProcessId};
-use crate::job::{Change, Entry, JobEvent, Record, Status, WorkerState};
 use crate::sim::{BarrierKind, BarrierResult, Event, Span, Time};
+use crate::twister2::protocol::{Change, Entry, JobEvent, Record, Status, WorkerState};
 
 impl JobHost<'_> {
     /// A holder whose session lives has its marker, and has not been replaced.

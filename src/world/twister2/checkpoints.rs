@@ -2,9 +2,9 @@
 
 use super::host::JobHost;
 use super::process::{Process, Report, Role};
-use crate::job::WorkerInfo;
 use crate::net::{Call, CallPlan, Progress, Wire};
 use crate::sim::{Purpose, Span, Time};
+use crate::twister2::protocol::WorkerInfo;
 
 const CHECKPOINT_REPORT: CallPlan = CallPlan { round_trips: 1, timeout: Span::from_secs(100) };
 

@@ -10,8 +10,8 @@ use itertools::Itertools;
 
 use super::host::JobHost;
 use super::process::{Process, ProcessId, Role};
-use crate::job::Watch;
 use crate::sim::Time;
+use crate::twister2::protocol::Watch;
 
 /// Holds the shared watch. No process has this id, and it is notified before those that do.
 pub(super) const DOZERS: ProcessId = ProcessId(0);

@@ -7,15 +7,15 @@ use super::dozing::Dozers;
 use super::parking::Parked;
 use super::process::{Process, ProcessId, Role, Server};
 use super::timers::Timers;
-use crate::job::{
-    Action, CheckpointClient, Command, Context, Controller, JobState, Limits, ListenerId, Master,
-    Runner, Store, Watch, WorkerInfo, Workload,
-};
+use crate::context::RunContext as Stage;
+use crate::faults::Surroundings;
 use crate::net::Wire;
 use crate::scenario::Job;
 use crate::sim::{Event, ExitCause, JobId, Purpose, Slot, Span, StreamKey, Time, WorkerRef};
-use crate::world::faults::Surroundings;
-use crate::world::stage::Stage;
+use crate::twister2::protocol::{
+    Action, CheckpointClient, Command, Context, Controller, JobState, Limits, ListenerId, Master,
+    Runner, Store, Watch, WorkerInfo, Workload,
+};
 use crate::zookeeper::{Client, ClientConfig, Retry};
 
 /// `supervisor.worker.shutdown.sleep.secs`: from the termination signal to the forced kill.

@@ -2,8 +2,8 @@
 
 use super::host::JobHost;
 use super::process::{ProcessId, Role};
-use crate::job::CheckpointClient;
 use crate::sim::{Span, Time};
+use crate::twister2::protocol::CheckpointClient;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Parked {

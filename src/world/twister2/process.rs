@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::job::{Master, Reply, Request, Runner, Store};
+use crate::faults::Surroundings;
 use crate::net::{Call, Wire};
 use crate::sim::{Span, Time};
-use crate::world::faults::Surroundings;
+use crate::twister2::protocol::{Master, Reply, Request, Runner, Store};
 use crate::zookeeper::{Client, Owner, SessionId, Signal};
 
 /// A process of one job, numbered in the order of starting. It is also its session's id, since a

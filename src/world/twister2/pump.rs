@@ -3,8 +3,8 @@
 use super::dozing::DOZERS;
 use super::host::{JobHost, Notice};
 use super::process::{Process, ProcessId, Role};
-use crate::job::{Action, Reply, WorkerInfo};
 use crate::sim::{Event, ExitCause, Time, WorkerRef};
+use crate::twister2::protocol::{Action, Reply, WorkerInfo};
 use crate::zookeeper::Signal;
 
 /// Far more calls than a process makes in one instant, unless the protocol is going in circles.

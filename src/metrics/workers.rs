@@ -2,25 +2,25 @@
 
 use smallvec::SmallVec;
 
-use super::Totals;
+use super::Metric;
 use super::gauge::Gauge;
+use super::meter::Totals;
 use crate::sim::{Event, ExitCause, JobId, Time, UnassignCause, WorkerRef};
-use crate::world::Metric;
 
 #[derive(Clone, Debug, Default)]
-struct Worker {
+struct Copies {
     /// The assignment count of each running process.
-    copies: SmallVec<[u32; 2]>,
+    running: SmallVec<[u32; 2]>,
     needs_slot: bool,
 }
 
-pub(super) struct WorkerBooks {
-    jobs: Vec<(u32, Vec<Worker>)>,
+pub(super) struct WorkerMeter {
+    jobs: Vec<(u32, Vec<Copies>)>,
     unplaced: Gauge,
     duplicates: Gauge,
 }
 
-impl WorkerBooks {
+impl WorkerMeter {
     pub fn new(jobs: usize) -> Self {
         Self {
             jobs: vec![(0, Vec::new()); jobs],
@@ -44,16 +44,16 @@ impl WorkerBooks {
                 if cause != UnassignCause::Unwanted =>
             {
                 self.change(now, job, id, |worker| {
-                    totals.count(Metric::LiveReassignments, worker.copies.contains(&count));
+                    totals.count(Metric::LiveReassignments, worker.running.contains(&count));
                     worker.needs_slot = true;
                 });
             }
             Event::WorkerStarted { worker, .. } => {
-                self.change(now, worker.job, worker.id, |it| it.copies.push(worker.count))
+                self.change(now, worker.job, worker.id, |it| it.running.push(worker.count))
             }
             Event::WorkerExited { worker: WorkerRef { job, id, count }, cause, .. } => {
                 self.change(now, job, id, |worker| {
-                    worker.copies.retain(|copy| *copy != count);
+                    worker.running.retain(|copy| *copy != count);
                     worker.needs_slot &= cause != ExitCause::Completed;
                 })
             }
@@ -69,15 +69,15 @@ impl WorkerBooks {
     fn resize(&mut self, now: Time, job: JobId, size: u32) {
         let (before, workers) = &mut self.jobs[job.index()];
         let before = std::mem::replace(before, size);
-        workers.resize(workers.len().max(size as usize), Worker::default());
+        workers.resize(workers.len().max(size as usize), Copies::default());
         for id in before.min(size)..before.max(size) {
             self.change(now, job, id, |worker| worker.needs_slot = id < size);
         }
     }
 
-    fn change(&mut self, now: Time, job: JobId, id: u32, change: impl FnOnce(&mut Worker)) {
-        let levels = |worker: &Worker| {
-            [u64::from(worker.needs_slot), worker.copies.len().saturating_sub(1) as u64]
+    fn change(&mut self, now: Time, job: JobId, id: u32, change: impl FnOnce(&mut Copies)) {
+        let levels = |worker: &Copies| {
+            [u64::from(worker.needs_slot), worker.running.len().saturating_sub(1) as u64]
         };
         let worker = &mut self.jobs[job.index()].1[id as usize];
         let before = levels(worker);

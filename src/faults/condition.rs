@@ -7,7 +7,7 @@ use crate::zookeeper::ServerState;
 
 /// One thing that a fault can hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::world) enum Site {
+pub(crate) enum Site {
     Master(Master),
     Node(NodeId),
     Job(JobId),
@@ -21,7 +21,7 @@ impl Site {
 
 /// A set of kinds of crash.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(in crate::world) struct Crashes(u8);
+pub(crate) struct Crashes(u8);
 
 impl Crashes {
     pub fn only(crash: Crash) -> Self {
@@ -40,7 +40,7 @@ impl Crashes {
 
 /// The state of a site. The default is healthy.
 #[derive(Clone, Debug, Default)]
-pub(in crate::world) struct Condition {
+pub(crate) struct Condition {
     /// With the site as the client.
     pub link: Link,
     pub crashes: Crashes,
@@ -76,7 +76,7 @@ impl Condition {
 
 /// What faults do to one process that talks to ZooKeeper.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(in crate::world) struct Surroundings {
+pub(crate) struct Surroundings {
     /// The whole path to ZooKeeper.
     pub link: Link,
     pub server: ServerState,

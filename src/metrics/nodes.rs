@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Totals;
 use super::gauge::Gauge;
+use super::meter::Totals;
+use super::{Metric, NodeOutcome};
 use crate::scenario::Setup;
 use crate::sim::{Event, NodeId, Span, SupervisorId, Time};
-use crate::world::{Metric, NodeOutcome};
 
 #[derive(Debug, Default)]
-struct Book {
+struct NodeTotals {
     outcome: NodeOutcome,
-    /// Faults that hold it, background ones aside.
+    /// The faults on the node, not counting background ones.
     faults: u32,
     is_outside: bool,
     absent_supervisors: u32,
@@ -24,10 +24,10 @@ struct Book {
     waste: Gauge,
 }
 
-pub(super) struct NodeBooks<'a> {
+pub(super) struct NodeMeter<'a> {
     setup: &'a Setup,
-    /// Only nodes that something happened to have a book.
-    books: Vec<Option<Box<Book>>>,
+    /// A node has an entry only once something has happened to it.
+    nodes: Vec<Option<Box<NodeTotals>>>,
     /// Worker processes, by node.
     running: Vec<u32>,
     absent: BTreeSet<SupervisorId>,
@@ -37,12 +37,12 @@ pub(super) struct NodeBooks<'a> {
     peak_banned: usize,
 }
 
-impl<'a> NodeBooks<'a> {
+impl<'a> NodeMeter<'a> {
     pub fn new(setup: &'a Setup) -> Self {
         let nodes = setup.cluster.nodes().len();
         Self {
             setup,
-            books: std::iter::repeat_with(|| None).take(nodes).collect(),
+            nodes: std::iter::repeat_with(|| None).take(nodes).collect(),
             running: vec![0; nodes],
             absent: BTreeSet::new(),
             bans: BTreeMap::new(),
@@ -61,17 +61,17 @@ impl<'a> NodeBooks<'a> {
             Event::FaultEnded { fault, node: Some(node) } if counts(fault) => {
                 self.change(now, node, |it| it.faults -= 1)
             }
-            Event::NodeRemoved { node } => self.change(now, node, |book| book.is_outside = true),
+            Event::NodeRemoved { node } => self.change(now, node, |entry| entry.is_outside = true),
             Event::SupervisorAbsent { supervisor } => {
                 self.absent.insert(supervisor);
-                self.change(now, host(supervisor), |book| {
-                    book.absent_supervisors += 1;
-                    book.outcome.expiries += u32::from(!book.is_outside);
+                self.change(now, host(supervisor), |entry| {
+                    entry.absent_supervisors += 1;
+                    entry.outcome.expiries += u32::from(!entry.is_outside);
                 });
             }
             // A node that joins late becomes present without having been absent.
             Event::SupervisorPresent { supervisor } if self.absent.remove(&supervisor) => {
-                self.change(now, host(supervisor), |book| book.absent_supervisors -= 1);
+                self.change(now, host(supervisor), |entry| entry.absent_supervisors -= 1);
             }
             Event::WorkerAssigned { slot, .. } if now > Time::ZERO => {
                 self.change(now, host(slot.supervisor), |it| it.outcome.assignments += 1)
@@ -91,24 +91,24 @@ impl<'a> NodeBooks<'a> {
 
     pub fn finish(self, horizon: Time, totals: &mut Totals) -> Vec<NodeOutcome> {
         totals.add(Metric::PeakBanned, self.peak_banned.max(self.bans.len()) as f64);
-        let close = |(node, book): (NodeId, Option<Box<Book>>)| {
-            let book = book?;
-            let [faulty, absence, banned] = [book.faulty, book.absence, book.banned]
+        let close = |(node, entry): (NodeId, Option<Box<NodeTotals>>)| {
+            let entry = entry?;
+            let [faulty, absence, banned] = [entry.faulty, entry.absence, entry.banned]
                 .map(|it| Span::from_seconds(it.seconds(horizon)));
-            totals.add(Metric::SupervisorExpiries, book.outcome.expiries.into());
+            totals.add(Metric::SupervisorExpiries, entry.outcome.expiries.into());
             totals.add(Metric::SupervisorAbsence, absence.seconds());
-            totals.add(Metric::Bans, book.outcome.bans.into());
-            totals.add(Metric::HealthyBans, book.outcome.healthy_bans.into());
-            totals.add(Metric::Exposure, book.exposure.seconds(horizon));
-            totals.add(Metric::WastedCapacity, book.waste.seconds(horizon));
-            Some(NodeOutcome { node, faulty, absence, banned, ..book.outcome })
+            totals.add(Metric::Bans, entry.outcome.bans.into());
+            totals.add(Metric::HealthyBans, entry.outcome.healthy_bans.into());
+            totals.add(Metric::Exposure, entry.exposure.seconds(horizon));
+            totals.add(Metric::WastedCapacity, entry.waste.seconds(horizon));
+            Some(NodeOutcome { node, faulty, absence, banned, ..entry.outcome })
         };
-        (0..).map(NodeId).zip(self.books).filter_map(close).collect()
+        (0..).map(NodeId).zip(self.nodes).filter_map(close).collect()
     }
 
     fn count_worker(&mut self, now: Time, node: NodeId, change: i32) {
         self.running[node.index()] = self.running[node.index()].strict_add_signed(change);
-        if self.books[node.index()].is_some() {
+        if self.nodes[node.index()].is_some() {
             self.change(now, node, |_| {});
         }
     }
@@ -123,32 +123,35 @@ impl<'a> NodeBooks<'a> {
         if *bans == 0 {
             self.bans.remove(&supervisor);
         }
-        self.change(now, self.setup.cluster.host_of(supervisor), |book| {
-            let banned =
-                if port.is_some() { &mut book.banned_ports } else { &mut book.banned_supervisors };
+        self.change(now, self.setup.cluster.host_of(supervisor), |entry| {
+            let banned = if port.is_some() {
+                &mut entry.banned_ports
+            } else {
+                &mut entry.banned_supervisors
+            };
             *banned = banned.strict_add_signed(change);
-            book.outcome.bans += u32::from(change > 0);
-            book.outcome.healthy_bans +=
-                u32::from(change > 0 && book.faults == 0 && !book.is_outside);
+            entry.outcome.bans += u32::from(change > 0);
+            entry.outcome.healthy_bans +=
+                u32::from(change > 0 && entry.faults == 0 && !entry.is_outside);
         });
     }
 
-    fn change(&mut self, now: Time, node: NodeId, change: impl FnOnce(&mut Book)) {
-        let book = self.books[node.index()].get_or_insert_default();
-        change(book);
-        let (is_faulty, is_member) = (book.faults > 0, !book.is_outside);
+    fn change(&mut self, now: Time, node: NodeId, change: impl FnOnce(&mut NodeTotals)) {
+        let entry = self.nodes[node.index()].get_or_insert_default();
+        change(entry);
+        let (is_faulty, is_member) = (entry.faults > 0, !entry.is_outside);
         // A ban on one supervisor closes its whole host.
         let host = self.setup.cluster.node(node);
-        let closed = if book.banned_supervisors > 0 {
+        let closed = if entry.banned_supervisors > 0 {
             host.slots * host.supervisors
         } else {
-            book.banned_ports
+            entry.banned_ports
         };
         let while_that = |holds: bool, level: u32| if holds { level.into() } else { 0 };
-        book.faulty.set(now, is_faulty.into());
-        book.banned.set(now, (book.banned_supervisors + book.banned_ports > 0).into());
-        book.absence.set(now, while_that(is_member, book.absent_supervisors));
-        book.exposure.set(now, while_that(is_faulty, self.running[node.index()]));
-        book.waste.set(now, while_that(is_member && !is_faulty, closed));
+        entry.faulty.set(now, is_faulty.into());
+        entry.banned.set(now, (entry.banned_supervisors + entry.banned_ports > 0).into());
+        entry.absence.set(now, while_that(is_member, entry.absent_supervisors));
+        entry.exposure.set(now, while_that(is_faulty, self.running[node.index()]));
+        entry.waste.set(now, while_that(is_member && !is_faulty, closed));
     }
 }

@@ -1,9 +1,9 @@
 //! How long jobs take to recover, from the spans in which they were not whole.
 
-use super::Totals;
+use super::meter::Totals;
+use super::{FaultOutcome, Metric, Reading};
 use crate::scenario::Setup;
 use crate::sim::{Event, Span, Time};
-use crate::world::{FaultOutcome, Metric, Reading};
 
 /// A disruption. One that is open ends never.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +70,7 @@ pub(super) struct Recovered {
     pub faults: Vec<Option<FaultOutcome>>,
 }
 
-pub(super) struct Recovery<'a> {
+pub(super) struct RecoveryMeter<'a> {
     setup: &'a Setup,
     jobs: Vec<History>,
     faults: Vec<Option<FaultSpan>>,
@@ -78,7 +78,7 @@ pub(super) struct Recovery<'a> {
     first_ban: Time,
 }
 
-impl<'a> Recovery<'a> {
+impl<'a> RecoveryMeter<'a> {
     pub fn new(setup: &'a Setup) -> Self {
         let (jobs, faults) =
             (vec![History::default(); setup.jobs.len()], vec![None; setup.faults.len()]);

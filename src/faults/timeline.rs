@@ -52,7 +52,7 @@ impl SiteState {
     }
 }
 
-pub(in crate::world) struct Faults<'a> {
+pub(crate) struct Faults<'a> {
     setup: &'a Setup,
     seed: u64,
     names: Vec<(u64, u32)>,

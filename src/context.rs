@@ -8,7 +8,7 @@ use crate::zookeeper::{ClientConfig, Retry, TICK};
 const WARM_UP_MARGIN: Span = Span::from_secs(2);
 
 #[derive(Clone, Copy)]
-pub(super) struct Stage<'a> {
+pub(crate) struct RunContext<'a> {
     pub setup: &'a Setup,
     pub seed: u64,
     pub shortcuts: bool,
@@ -18,7 +18,7 @@ pub(super) struct Stage<'a> {
     tick_origin: Time,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> RunContext<'a> {
     pub fn new(setup: &'a Setup, seed: u64, shortcuts: bool) -> Self {
         let mut phases = StreamKey::new(seed, Purpose::MasterPhases, 0).stream();
         let tick_origin = Time::at(phases.within(TICK));

@@ -1,38 +1,33 @@
 //! Turns a run's observations into its metrics. It sees nothing else of the run.
 
-mod gauge;
-mod nodes;
-mod recovery;
-mod workers;
-
 use strum::EnumCount;
 
-use self::nodes::NodeBooks;
-use self::recovery::Recovery;
-use self::workers::WorkerBooks;
+use super::nodes::NodeMeter;
+use super::recovery::RecoveryMeter;
+use super::workers::WorkerMeter;
 use super::{Metric, Outcome, Reading};
 use crate::scenario::Setup;
 use crate::sim::{BarrierResult, Event, ExitCause, Observation, Time};
 
 /// A running total for each metric.
-struct Totals([f64; Metric::COUNT]);
+pub(super) struct Totals([f64; Metric::COUNT]);
 
 impl Totals {
-    fn add(&mut self, metric: Metric, amount: f64) {
+    pub fn add(&mut self, metric: Metric, amount: f64) {
         self.0[metric as usize] += amount;
     }
 
-    fn count(&mut self, metric: Metric, happened: bool) {
+    pub fn count(&mut self, metric: Metric, happened: bool) {
         self.add(metric, f64::from(happened));
     }
 }
 
-pub(super) struct Meter<'a> {
+pub(crate) struct Meter<'a> {
     setup: &'a Setup,
     totals: Totals,
-    nodes: NodeBooks<'a>,
-    workers: WorkerBooks,
-    recovery: Recovery<'a>,
+    nodes: NodeMeter<'a>,
+    workers: WorkerMeter,
+    recovery: RecoveryMeter<'a>,
 }
 
 impl<'a> Meter<'a> {
@@ -40,9 +35,9 @@ impl<'a> Meter<'a> {
         Self {
             setup,
             totals: Totals([0.0; Metric::COUNT]),
-            nodes: NodeBooks::new(setup),
-            workers: WorkerBooks::new(setup.jobs.len()),
-            recovery: Recovery::new(setup),
+            nodes: NodeMeter::new(setup),
+            workers: WorkerMeter::new(setup.jobs.len()),
+            recovery: RecoveryMeter::new(setup),
         }
     }
 

@@ -4,5 +4,5 @@ mod condition;
 mod draws;
 mod timeline;
 
-pub(super) use condition::{Condition, Crashes, Site, Surroundings};
-pub(super) use timeline::Faults;
+pub(crate) use condition::{Condition, Crashes, Site, Surroundings};
+pub(crate) use timeline::Faults;

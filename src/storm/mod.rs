@@ -1,0 +1,1 @@
+//! Storm's daemons as state machines.
