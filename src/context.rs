@@ -1,6 +1,6 @@
 //! What stays fixed throughout a run.
 
-use crate::scenario::{Protocol, Setup};
+use crate::scenario::{Job, Protocol, Setup};
 use crate::sim::{Purpose, Span, StreamKey, Time, WorkerRef};
 use crate::zookeeper::{ClientConfig, Retry, TICK};
 
@@ -11,10 +11,13 @@ const WARM_UP_MARGIN: Span = Span::from_secs(2);
 pub(crate) struct RunContext<'a> {
     pub setup: &'a Setup,
     pub seed: u64,
+    /// This is off in a step-by-step run.
     pub shortcuts: bool,
     pub has_storm_jobs: bool,
     /// Round 0, which lies far enough before time 0 for its workers to be running by then.
     pub first_round: Time,
+    /// The first instant that is not simulated.
+    pub end: Time,
     tick_origin: Time,
 }
 
@@ -22,14 +25,26 @@ impl<'a> RunContext<'a> {
     pub fn new(setup: &'a Setup, seed: u64, shortcuts: bool) -> Self {
         let mut phases = StreamKey::new(seed, Purpose::MasterPhases, 0).stream();
         let tick_origin = Time::at(phases.within(TICK));
-        let lead =
+        let warm_up =
             setup.timing.worker_start + WARM_UP_MARGIN + phases.within(setup.timing.monitor_every);
-        let has_storm_jobs = setup.jobs.iter().any(|job| job.protocol == Protocol::Storm);
-        Self { setup, seed, shortcuts, has_storm_jobs, first_round: Time::ZERO - lead, tick_origin }
+        Self {
+            setup,
+            seed,
+            shortcuts,
+            has_storm_jobs: setup.jobs.iter().any(|job| job.protocol == Protocol::Storm),
+            first_round: Time::ZERO - warm_up,
+            end: Time::at(setup.duration),
+            tick_origin,
+        }
     }
 
-    pub fn horizon(&self) -> Time {
-        Time::at(self.setup.duration)
+    /// The same run, cut short at `end`.
+    pub fn ending_at(self, end: Time) -> Self {
+        Self { end: self.end.min(end), ..self }
+    }
+
+    pub fn is_storm(&self, worker: WorkerRef) -> bool {
+        self.setup.jobs[worker.job.index()].protocol == Protocol::Storm
     }
 
     pub fn round_time(&self, number: u64) -> Time {
@@ -46,13 +61,22 @@ impl<'a> RunContext<'a> {
         }
     }
 
+    /// When a job would first be whole if no fault met it.
+    pub fn expected_whole_at(&self, job: &Job) -> Time {
+        let start = |at| self.round_time(self.round_after(at)) + self.setup.timing.worker_start;
+        job.submit_at.map_or(Time::ZERO, start)
+    }
+
+    pub fn key(&self, purpose: Purpose, entity: impl Into<u64>) -> StreamKey {
+        StreamKey::new(self.seed, purpose, entity.into())
+    }
+
     pub fn worker_key(&self, purpose: Purpose, worker: WorkerRef) -> StreamKey {
-        StreamKey::new(self.seed, purpose, StreamKey::pair(worker.job.0, worker.id))
-            .incarnation(worker.count.into())
+        self.key(purpose, StreamKey::pair(worker.job.0, worker.id)).incarnation(worker.count.into())
     }
 
     /// Curator, as Storm sets it up.
-    pub fn storm_client(&self, timeout: Span) -> ClientConfig {
+    pub fn curator_config(&self, timeout: Span) -> ClientConfig {
         ClientConfig {
             timeout,
             servers: self.setup.zookeeper.servers,

@@ -2,18 +2,18 @@
 
 use crate::net::Link;
 use crate::scenario::{Crash, Master};
-use crate::sim::{Chance, JobId, NodeId};
+use crate::sim::{JobId, NodeId, Probability};
 use crate::zookeeper::ServerState;
 
-/// One thing that a fault can hold.
+/// One thing that a fault can be active on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Site {
+pub(crate) enum FaultTarget {
     Master(Master),
     Node(NodeId),
     Job(JobId),
 }
 
-impl Site {
+impl FaultTarget {
     pub fn node(self) -> Option<NodeId> {
         if let Self::Node(node) = self { Some(node) } else { None }
     }
@@ -38,23 +38,23 @@ impl Crashes {
     }
 }
 
-/// The state of a site. The default is healthy.
+/// The state of a target. The default is healthy.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Condition {
-    /// With the site as the client.
+    /// The link as seen from the target, which is the client.
     pub link: Link,
     pub crashes: Crashes,
     pub paused: bool,
-    pub launch_failure: Chance,
-    pub send_failure: Chance,
+    pub launch_failure: Probability,
+    pub send_failure: Probability,
     pub lost_slots: u32,
     pub loses_heartbeats: bool,
-    /// Whether a fault that is not background holds it.
+    /// Whether any of the target's faults is not a background one.
     pub faulty: bool,
 }
 
 impl Condition {
-    /// Chances are independent, amounts add up, and the rest holds while either side holds it.
+    /// Probabilities are independent, amounts add up, and the rest holds while either side holds it.
     pub fn and(&self, other: &Self) -> Self {
         Self {
             link: self.link.then(&other.link),
@@ -76,7 +76,7 @@ impl Condition {
 
 /// What faults do to one process that talks to ZooKeeper.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Surroundings {
+pub(crate) struct FaultState {
     /// The whole path to ZooKeeper.
     pub link: Link,
     pub server: ServerState,
@@ -85,8 +85,8 @@ pub(crate) struct Surroundings {
     pub cut_off: bool,
 }
 
-impl Surroundings {
-    /// As under no fault, or under one that this process cannot feel.
+impl FaultState {
+    /// Whether the process behaves as it would with no fault.
     pub fn is_harmless(&self) -> bool {
         self.link.is_clean() && self.server == ServerState::Running && !self.paused
     }

@@ -4,10 +4,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Condition, Site};
+use super::{Condition, FaultTarget};
 use crate::net::{Bursts, Link};
 use crate::scenario::{Effect, Fault, Range, Target};
-use crate::sim::{Chance, Draws, NodeId, Purpose, Span, Stream, StreamKey, Time};
+use crate::sim::{IndexedStream, NodeId, Probability, Purpose, Span, Stream, StreamKey, Time};
 
 pub(super) fn span(random: &mut Stream, range: Range<Span>) -> Span {
     if range.low == range.high { range.low } else { random.between(range.low, range.high) }
@@ -17,11 +17,11 @@ fn share(random: &mut Stream, range: Range<f64>) -> f64 {
     range.low + (range.high - range.low) * random.unit()
 }
 
-pub(super) fn site_code(site: Site) -> u64 {
-    match site {
-        Site::Node(node) => StreamKey::pair(0, node.0),
-        Site::Job(job) => StreamKey::pair(1, job.0),
-        Site::Master(master) => StreamKey::pair(2, master as u32),
+pub(super) fn target_code(target: FaultTarget) -> u64 {
+    match target {
+        FaultTarget::Node(node) => StreamKey::pair(0, node.0),
+        FaultTarget::Job(job) => StreamKey::pair(1, job.0),
+        FaultTarget::Master(master) => StreamKey::pair(2, master as u32),
     }
 }
 
@@ -30,9 +30,9 @@ pub(super) fn names(faults: &[Fault]) -> Vec<(u64, u32)> {
     let mut seen = BTreeMap::new();
     let name = |fault: &Fault| {
         let first = match &fault.target {
-            Target::Nodes(nodes) => nodes.first().map(|&node| Site::Node(node)),
-            Target::Jobs(jobs) => jobs.first().map(|&job| Site::Job(job)),
-            Target::Master(master) => Some(Site::Master(*master)),
+            Target::Nodes(nodes) => nodes.first().map(|&node| FaultTarget::Node(node)),
+            Target::Jobs(jobs) => jobs.first().map(|&job| FaultTarget::Job(job)),
+            Target::Master(master) => Some(FaultTarget::Master(*master)),
             Target::Share(_) => None,
         };
         let kind: u64 = match fault.effect {
@@ -46,18 +46,18 @@ pub(super) fn names(faults: &[Fault]) -> Vec<(u64, u32)> {
             Effect::LoseHeartbeats => 7,
             Effect::Flap { .. } => 8,
         };
-        let entity = kind << 48 | first.map_or(StreamKey::pair(3, 0), site_code);
+        let entity = kind << 48 | first.map_or(StreamKey::pair(3, 0), target_code);
         (entity, *seen.entry(entity).and_modify(|alike| *alike += 1).or_insert(0))
     };
     faults.iter().map(name).collect()
 }
 
-/// The sites of one occurrence, in the order in which a stagger reaches them.
-pub(super) fn sites(target: &Target, nodes: usize, mut random: Stream) -> Vec<Site> {
+/// The targets of one occurrence, in the order in which a stagger reaches them.
+pub(super) fn targets(target: &Target, nodes: usize, mut random: Stream) -> Vec<FaultTarget> {
     match target {
-        Target::Nodes(nodes) => nodes.iter().map(|&node| Site::Node(node)).collect(),
-        Target::Jobs(jobs) => jobs.iter().map(|&job| Site::Job(job)).collect(),
-        Target::Master(master) => vec![Site::Master(*master)],
+        Target::Nodes(nodes) => nodes.iter().map(|&node| FaultTarget::Node(node)).collect(),
+        Target::Jobs(jobs) => jobs.iter().map(|&job| FaultTarget::Job(job)).collect(),
+        Target::Master(master) => vec![FaultTarget::Master(*master)],
         Target::Share(share) => {
             let count =
                 ((share * nodes as f64).round() as usize).max(usize::from(*share > 0.0)).min(nodes);
@@ -66,14 +66,14 @@ pub(super) fn sites(target: &Target, nodes: usize, mut random: Stream) -> Vec<Si
             let mut draw = |place: u32| {
                 let pick = place + random.below(nodes as u64 - u64::from(place)) as u32;
                 let displaced = moved.get(&place).copied().unwrap_or(place);
-                Site::Node(NodeId(moved.insert(pick, displaced).unwrap_or(pick)))
+                FaultTarget::Node(NodeId(moved.insert(pick, displaced).unwrap_or(pick)))
             };
             (0..count as u32).map(&mut draw).collect()
         }
     }
 }
 
-/// What an effect does to one site, and the loss drawn for it, outbound and inbound.
+/// What an effect does to one target, and the loss drawn for it, outbound and inbound.
 pub(super) fn condition(
     effect: &Effect,
     now: Time,
@@ -86,13 +86,14 @@ pub(super) fn condition(
         Effect::Loss { outbound, inbound, burst } => {
             let outbound = share(random, outbound);
             let inbound = inbound.map_or(outbound, |inbound| share(random, inbound));
-            let loss = [outbound, inbound].map(Chance::of);
+            let loss = [outbound, inbound].map(Probability::of);
             drawn_loss = Some((outbound, inbound));
             condition.link = match burst.map(|length| span(random, length)) {
                 Some(length) => {
-                    let spells = Draws::new(StreamKey { purpose: Purpose::Bursts, ..key }).into();
+                    let intervals =
+                        IndexedStream::new(StreamKey { purpose: Purpose::Bursts, ..key }).into();
                     Link::bursty(Bursts {
-                        spells,
+                        intervals,
                         origin: now - random.within(length),
                         length,
                         loss,
@@ -105,9 +106,11 @@ pub(super) fn condition(
         Effect::Crash(crash) => condition = Condition::crashed(crash),
         Effect::Pause => condition.paused = true,
         Effect::LaunchFailure(chance) => {
-            condition.launch_failure = Chance::of(share(random, chance))
+            condition.launch_failure = Probability::of(share(random, chance))
         }
-        Effect::SendFailure(chance) => condition.send_failure = Chance::of(share(random, chance)),
+        Effect::SendFailure(chance) => {
+            condition.send_failure = Probability::of(share(random, chance))
+        }
         Effect::LoseSlots(slots) => condition.lost_slots = slots,
         Effect::LoseHeartbeats => condition.loses_heartbeats = true,
         Effect::Flap { .. } => condition.link = Link::cut(),
@@ -115,19 +118,19 @@ pub(super) fn condition(
     (condition, drawn_loss)
 }
 
-/// The spells of one flapping link.
+/// The intervals of one flapping link.
 #[derive(Debug)]
 pub(super) struct Flapping {
     pub up: Range<Span>,
     pub down: Range<Span>,
     pub random: Stream,
-    /// An independent link's first spell up is anything up to a whole cycle, which puts links
-    /// with fixed spells out of step too.
+    /// An independent link's first interval up is anything up to a whole cycle, which puts links
+    /// with fixed intervals out of step too.
     pub needs_phase: bool,
 }
 
 impl Flapping {
-    pub fn next_spell(&mut self, is_down: bool) -> Span {
+    pub fn next_interval(&mut self, is_down: bool) -> Span {
         if is_down {
             span(&mut self.random, self.down)
         } else if std::mem::take(&mut self.needs_phase) {

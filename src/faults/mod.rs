@@ -1,8 +1,11 @@
-//! The scenario's faults as they unfold: which hold what, and what they add up to.
+//! The scenario's faults as they unfold: which are active on what, and what they add up to.
 
+mod attribution;
 mod condition;
 mod draws;
 mod timeline;
 
-pub(crate) use condition::{Condition, Crashes, Site, Surroundings};
-pub(crate) use timeline::Faults;
+pub(crate) use attribution::Attribution;
+use condition::Condition;
+pub(crate) use condition::{Crashes, FaultState, FaultTarget};
+pub(crate) use timeline::{FaultChanges, Faults};

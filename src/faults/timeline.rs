@@ -1,54 +1,85 @@
-//! When each fault takes hold of each site and lets go, and when nodes join and leave.
+//! When each fault starts and ends on each target, and when nodes join and leave.
 
 use std::collections::BTreeMap;
 
 use super::draws::{self, Flapping};
-use super::{Condition, Crashes, Site, Surroundings};
+use super::{Condition, Crashes, FaultState, FaultTarget};
 use crate::net::Link;
 use crate::scenario::{Crash, Effect, Master, Setup};
 use crate::sim::{Event, JobId, NodeId, Purpose, Queue, Span, StreamKey, Time};
 use crate::zookeeper::ServerState;
 
-/// In the order of steps at one instant.
+/// The steps of one instant are taken in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Step {
-    End { site: Site, hold: u32 },
-    Toggle { site: Site, hold: u32 },
+    End { target: FaultTarget, number: u32 },
+    Toggle { target: FaultTarget, number: u32 },
     Join(NodeId),
     Occur { fault: u32, occurrence: u32 },
-    Begin { fault: u32, occurrence: u32, site: Site },
+    Begin { fault: u32, occurrence: u32, target: FaultTarget },
     Leave(NodeId),
 }
 
-/// One fault's hold on one site.
+/// One occurrence of a fault on one target.
 #[derive(Debug)]
-struct Hold {
+struct ActiveFault {
     fault: u32,
     condition: Condition,
     flapping: Option<Flapping>,
 }
 
 #[derive(Debug, Default)]
-struct SiteState {
-    /// By the number of holds that began here before.
-    holds: BTreeMap<u32, Hold>,
+struct TargetState {
+    /// Each is numbered by how many faults began on this target before it.
+    active: BTreeMap<u32, ActiveFault>,
     begun: u32,
     is_outside_cluster: bool,
     condition: Condition,
-    /// A new hold is added to `condition`, but after any other change it is made anew.
+    /// A new fault is added to `condition`. After any other change, that must be made anew.
     is_outdated: bool,
     changed_at: Option<Time>,
     last_faulty: Option<Time>,
 }
 
-impl SiteState {
+impl TargetState {
     fn combined(&self) -> Condition {
         let base = if self.is_outside_cluster {
             Condition::crashed(Crash::Node)
         } else {
             Condition::default()
         };
-        self.holds.values().fold(base, |all, hold| all.and(&hold.condition))
+        self.active.values().fold(base, |all, fault| all.and(&fault.condition))
+    }
+}
+
+/// The targets that one instant's steps changed, with the crashes that began on each. A crash that
+/// is over within the instant still kills.
+#[derive(Debug, Default)]
+pub(crate) struct FaultChanges(BTreeMap<FaultTarget, Crashes>);
+
+impl FaultChanges {
+    pub fn crashes(&self, target: FaultTarget) -> Crashes {
+        self.0.get(&target).copied().unwrap_or_default()
+    }
+
+    /// The crashes that began on `target` or on the master's host, which `target` runs on.
+    pub fn crashes_with_master_host(&self, target: FaultTarget) -> Crashes {
+        self.crashes(target).union(self.crashes(FaultTarget::Master(Master::All)))
+    }
+
+    pub fn has_master(&self) -> bool {
+        matches!(self.0.keys().next(), Some(FaultTarget::Master(_)))
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.0.keys().filter_map(|target| target.node())
+    }
+
+    pub fn jobs(&self) -> impl Iterator<Item = JobId> {
+        self.0.keys().filter_map(|target| match *target {
+            FaultTarget::Job(job) => Some(job),
+            _ => None,
+        })
     }
 }
 
@@ -57,15 +88,15 @@ pub(crate) struct Faults<'a> {
     seed: u64,
     names: Vec<(u64, u32)>,
     steps: Queue<Step>,
-    /// The master's three sites, the jobs, then the nodes. Untouched ones hold nothing.
-    sites: Vec<Option<Box<SiteState>>>,
-    healthy: SiteState,
+    /// The master's three targets, the jobs, then the nodes. One that no fault has reached has no state.
+    targets: Vec<Option<Box<TargetState>>>,
+    healthy: TargetState,
     /// The services' conditions, with nodes as the client.
     nimbus: Condition,
     zookeeper: Condition,
 }
 
-const MASTER_SITES: usize = 3;
+const MASTER_TARGETS: usize = 3;
 
 impl<'a> Faults<'a> {
     pub fn new(setup: &'a Setup, seed: u64) -> Self {
@@ -75,10 +106,10 @@ impl<'a> Faults<'a> {
             seed,
             names: draws::names(&setup.faults),
             steps: Queue::default(),
-            sites: std::iter::repeat_with(|| None)
-                .take(MASTER_SITES + setup.jobs.len() + nodes.len())
+            targets: std::iter::repeat_with(|| None)
+                .take(MASTER_TARGETS + setup.jobs.len() + nodes.len())
                 .collect(),
-            healthy: SiteState::default(),
+            healthy: TargetState::default(),
             nimbus: Condition::default(),
             zookeeper: Condition::default(),
         };
@@ -88,9 +119,9 @@ impl<'a> Faults<'a> {
         }
         for (id, node) in (0..).map(NodeId).zip(nodes) {
             if let Some(at) = node.joins_at {
-                let state = faults.state_mut(Site::Node(id));
-                (state.is_outside_cluster, state.condition) =
-                    (true, Condition::crashed(Crash::Node));
+                let state = faults.state_mut(FaultTarget::Node(id));
+                state.is_outside_cluster = true;
+                state.condition = Condition::crashed(Crash::Node);
                 faults.steps.push(at, Step::Join(id));
             }
             faults.steps.push(node.leaves_at.unwrap_or(Time::NEVER), Step::Leave(id));
@@ -98,38 +129,56 @@ impl<'a> Faults<'a> {
         faults
     }
 
-    /// No site changes before this.
+    /// No target changes before this.
     pub fn next_at(&self) -> Time {
         self.steps.next_at()
     }
 
-    /// Takes every step due at `now`, and returns the sites that changed with the crashes that
-    /// began on each: one that is over at once still kills.
-    pub fn advance(&mut self, now: Time, events: &mut Vec<Event>) -> BTreeMap<Site, Crashes> {
-        let mut changed = BTreeMap::<Site, Crashes>::new();
+    /// Takes every step that is due at `now`.
+    pub fn advance(&mut self, now: Time, events: &mut Vec<Event>) -> FaultChanges {
+        let mut changed = BTreeMap::<FaultTarget, Crashes>::new();
         while let Some((_, step)) = self.steps.pop_due(now) {
-            if let Some((site, crashes)) = self.take(now, step, events) {
-                changed.entry(site).and_modify(|all| *all = all.union(crashes)).or_insert(crashes);
+            if let Some((target, crashes)) = self.take(now, step, events) {
+                changed
+                    .entry(target)
+                    .and_modify(|all| *all = all.union(crashes))
+                    .or_insert(crashes);
             }
         }
-        for &site in changed.keys() {
-            let state = self.state_mut(site);
+        for &target in changed.keys() {
+            let state = self.state_mut(target);
             if std::mem::take(&mut state.is_outdated) {
                 state.condition = state.combined();
             }
             state.changed_at = Some(now);
         }
-        if matches!(changed.keys().next(), Some(Site::Master(_))) {
+        let changed = FaultChanges(changed);
+        if changed.has_master() {
             [self.nimbus, self.zookeeper] = [Master::Nimbus, Master::ZooKeeper].map(|service| {
-                let both = self.of(Site::Master(service)).and(self.of(Site::Master(Master::All)));
+                let both = self
+                    .of(FaultTarget::Master(service))
+                    .and(self.of(FaultTarget::Master(Master::All)));
                 Condition { link: both.link.reversed(), ..both }
             });
         }
         changed
     }
 
-    pub fn of(&self, site: Site) -> &Condition {
-        &self.state(site).condition
+    fn of(&self, target: FaultTarget) -> &Condition {
+        &self.state(target).condition
+    }
+
+    pub fn node(&self, node: NodeId) -> &Condition {
+        self.of(FaultTarget::Node(node))
+    }
+
+    pub fn job(&self, job: JobId) -> &Condition {
+        self.of(FaultTarget::Job(job))
+    }
+
+    /// How many ports each supervisor of a node still offers.
+    pub fn offered_ports(&self, node: NodeId) -> u32 {
+        self.setup.cluster.node(node).slots.saturating_sub(self.node(node).lost_slots)
     }
 
     pub fn nimbus(&self) -> &Condition {
@@ -149,26 +198,26 @@ impl<'a> Faults<'a> {
     }
 
     pub fn link_to_nimbus(&self, node: NodeId) -> Link {
-        if self.nimbus_runs() {
-            self.of(Site::Node(node)).link.then(&self.nimbus.link)
-        } else {
-            Link::cut()
-        }
+        if self.nimbus_runs() { self.node(node).link.then(&self.nimbus.link) } else { Link::cut() }
     }
 
     /// When that link last changed.
     pub fn link_to_nimbus_since(&self, node: NodeId) -> Option<Time> {
-        let sites = [Site::Node(node), Site::Master(Master::Nimbus), Site::Master(Master::All)];
-        sites.into_iter().filter_map(|site| self.state(site).changed_at).max()
+        let targets = [
+            FaultTarget::Node(node),
+            FaultTarget::Master(Master::Nimbus),
+            FaultTarget::Master(Master::All),
+        ];
+        targets.into_iter().filter_map(|target| self.state(target).changed_at).max()
     }
 
-    /// Of a supervisor on `node`, or of a worker of `job` there.
-    pub fn surroundings(&self, node: NodeId, job: Option<JobId>) -> Surroundings {
-        let node = self.of(Site::Node(node));
-        let job = job.map_or(&self.healthy.condition, |job| self.of(Site::Job(job)));
+    /// What a supervisor on `node` meets or, given a `job`, what a worker of it meets there.
+    pub fn for_process(&self, node: NodeId, job: Option<JobId>) -> FaultState {
+        let node = self.node(node);
+        let job = job.map_or(&self.healthy.condition, |job| self.job(job));
         let own = node.link.then(&job.link);
         let link = own.then(&self.zookeeper.link);
-        Surroundings {
+        FaultState {
             link,
             server: self.zookeeper(),
             paused: node.paused || job.paused,
@@ -176,36 +225,42 @@ impl<'a> Faults<'a> {
         }
     }
 
-    /// A job master shares ZooKeeper's host, so only its job's faults lie on its path. The second
-    /// value is whether a fault keeps it down.
-    pub fn master_surroundings(&self, job: JobId) -> (Surroundings, bool) {
-        let (job, host) = (self.of(Site::Job(job)), self.of(Site::Master(Master::All)));
-        let (link, server) = (job.link.clone(), self.zookeeper());
-        let is_down = job.crashes.union(host.crashes).kills(Crash::JobMaster);
-        (Surroundings { link, server, paused: host.paused, cut_off: false }, is_down)
+    /// A job master shares ZooKeeper's host, so only its job's faults lie on its path.
+    pub fn for_job_master(&self, job: JobId) -> FaultState {
+        FaultState {
+            link: self.job(job).link.clone(),
+            server: self.zookeeper(),
+            paused: self.of(FaultTarget::Master(Master::All)).paused,
+            cut_off: false,
+        }
+    }
+
+    pub fn keeps_job_master_down(&self, job: JobId) -> bool {
+        let host = self.of(FaultTarget::Master(Master::All));
+        self.job(job).crashes.union(host.crashes).kills(Crash::JobMaster)
     }
 
     /// Whether no fault has been on a node at any time from `since` on.
     pub fn is_healthy_since(&self, node: NodeId, since: Time) -> bool {
-        let state = self.state(Site::Node(node));
+        let state = self.state(FaultTarget::Node(node));
         !state.condition.faulty && state.last_faulty.is_none_or(|last| last < since)
     }
 
-    fn index(&self, site: Site) -> usize {
-        match site {
-            Site::Master(master) => master as usize,
-            Site::Job(job) => MASTER_SITES + job.index(),
-            Site::Node(node) => MASTER_SITES + self.setup.jobs.len() + node.index(),
+    fn index(&self, target: FaultTarget) -> usize {
+        match target {
+            FaultTarget::Master(master) => master as usize,
+            FaultTarget::Job(job) => MASTER_TARGETS + job.index(),
+            FaultTarget::Node(node) => MASTER_TARGETS + self.setup.jobs.len() + node.index(),
         }
     }
 
-    fn state(&self, site: Site) -> &SiteState {
-        self.sites[self.index(site)].as_deref().unwrap_or(&self.healthy)
+    fn state(&self, target: FaultTarget) -> &TargetState {
+        self.targets[self.index(target)].as_deref().unwrap_or(&self.healthy)
     }
 
-    fn state_mut(&mut self, site: Site) -> &mut SiteState {
-        let index = self.index(site);
-        self.sites[index].get_or_insert_default()
+    fn state_mut(&mut self, target: FaultTarget) -> &mut TargetState {
+        let index = self.index(target);
+        self.targets[index].get_or_insert_default()
     }
 
     fn key(&self, purpose: Purpose, fault: u32, occurrence: u32) -> StreamKey {
@@ -213,49 +268,54 @@ impl<'a> Faults<'a> {
         StreamKey::new(self.seed, purpose, entity).incarnation(StreamKey::pair(alike, occurrence))
     }
 
-    fn take(&mut self, now: Time, step: Step, events: &mut Vec<Event>) -> Option<(Site, Crashes)> {
-        let site = match step {
+    fn take(
+        &mut self,
+        now: Time,
+        step: Step,
+        events: &mut Vec<Event>,
+    ) -> Option<(FaultTarget, Crashes)> {
+        let target = match step {
             Step::Occur { fault, occurrence } => {
                 self.occur(now, fault, occurrence);
                 return None;
             }
-            Step::Begin { fault, occurrence, site } => {
-                return Some((site, self.begin(now, fault, occurrence, site, events)));
+            Step::Begin { fault, occurrence, target } => {
+                return Some((target, self.begin(now, fault, occurrence, target, events)));
             }
-            Step::End { site, hold } => {
-                let state = self.state_mut(site);
-                let Hold { fault, condition, .. } = state.holds.remove(&hold)?;
+            Step::End { target, number } => {
+                let state = self.state_mut(target);
+                let ActiveFault { fault, condition, .. } = state.active.remove(&number)?;
                 state.last_faulty = state.last_faulty.max(condition.faulty.then_some(now));
-                events.push(Event::FaultEnded { fault, node: site.node() });
-                site
+                events.push(Event::FaultEnded { fault, node: target.node() });
+                target
             }
-            Step::Toggle { site, hold } => {
-                let Hold { fault, condition, flapping } =
-                    self.state_mut(site).holds.get_mut(&hold)?;
-                let (fault, node, is_down) = (*fault, site.node(), !condition.link.is_cut());
+            Step::Toggle { target, number } => {
+                let ActiveFault { fault, condition, flapping } =
+                    self.state_mut(target).active.get_mut(&number)?;
+                let (fault, node, is_down) = (*fault, target.node(), !condition.link.is_cut());
                 condition.link = if is_down { Link::cut() } else { Link::default() };
                 events.push(if is_down {
                     Event::LinkDown { fault, node }
                 } else {
                     Event::LinkUp { fault, node }
                 });
-                let spell = flapping.as_mut()?.next_spell(is_down);
-                self.steps.push(now + spell, step);
-                site
+                let interval = flapping.as_mut()?.next_interval(is_down);
+                self.steps.push(now + interval, step);
+                target
             }
             Step::Join(node) | Step::Leave(node) => {
                 let leaves = step == Step::Leave(node);
-                self.state_mut(Site::Node(node)).is_outside_cluster = leaves;
+                self.state_mut(FaultTarget::Node(node)).is_outside_cluster = leaves;
                 events.push(if leaves {
                     Event::NodeRemoved { node }
                 } else {
                     Event::NodeAdded { node }
                 });
-                Site::Node(node)
+                FaultTarget::Node(node)
             }
         };
-        self.state_mut(site).is_outdated = true;
-        Some((site, Crashes::default()))
+        self.state_mut(target).is_outdated = true;
+        Some((target, Crashes::default()))
     }
 
     fn occur(&mut self, now: Time, index: u32, occurrence: u32) {
@@ -269,8 +329,8 @@ impl<'a> Faults<'a> {
         }
         let targets = self.key(Purpose::FaultTargets, index, occurrence).stream();
         let mut at = now;
-        for site in draws::sites(&fault.target, self.setup.cluster.nodes().len(), targets) {
-            self.steps.push(at, Step::Begin { fault: index, occurrence, site });
+        for target in draws::targets(&fault.target, self.setup.cluster.nodes().len(), targets) {
+            self.steps.push(at, Step::Begin { fault: index, occurrence, target });
             at += fault.stagger.map_or(Span::ZERO, |stagger| draws::span(&mut timing, stagger));
         }
     }
@@ -280,21 +340,21 @@ impl<'a> Faults<'a> {
         now: Time,
         index: u32,
         occurrence: u32,
-        site: Site,
+        target: FaultTarget,
         events: &mut Vec<Event>,
     ) -> Crashes {
         let fault = &self.setup.faults[index as usize];
-        let hold = self.state(site).begun;
-        let key = StreamKey::new(self.seed, Purpose::FaultStrength, draws::site_code(site))
-            .incarnation(hold.into());
+        let number = self.state(target).begun;
+        let key = StreamKey::new(self.seed, Purpose::FaultStrength, draws::target_code(target))
+            .incarnation(number.into());
         let mut random = key.stream();
         let (mut condition, loss) = draws::condition(&fault.effect, now, key, &mut random);
-        events.push(Event::FaultStarted { fault: index, node: site.node(), loss });
+        events.push(Event::FaultStarted { fault: index, node: target.node(), loss });
 
         let is_instant = matches!(fault.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
         let open_ended = if is_instant { Span::ZERO } else { Span::FOREVER };
         let length = fault.length.map_or(open_ended, |length| draws::span(&mut random, length));
-        self.steps.push(now + length, Step::End { site, hold });
+        self.steps.push(now + length, Step::End { target, number });
 
         let mut flapping = None;
         if let Effect::Flap { up, down, independent } = fault.effect {
@@ -303,17 +363,18 @@ impl<'a> Faults<'a> {
             } else {
                 self.key(Purpose::Flapping, index, occurrence).stream()
             };
-            let spells = flapping.insert(Flapping { up, down, random, needs_phase: independent });
-            self.steps.push(now + spells.next_spell(true), Step::Toggle { site, hold });
-            events.push(Event::LinkDown { fault: index, node: site.node() });
+            let intervals =
+                flapping.insert(Flapping { up, down, random, needs_phase: independent });
+            self.steps.push(now + intervals.next_interval(true), Step::Toggle { target, number });
+            events.push(Event::LinkDown { fault: index, node: target.node() });
         }
         let crashes = condition.crashes;
         condition.link = condition.link.with_rtt_cache(self.setup.network.rtt_cache);
         condition.faulty = !fault.background;
-        let state = self.state_mut(site);
+        let state = self.state_mut(target);
         state.begun += 1;
         state.condition = state.condition.and(&condition);
-        state.holds.insert(hold, Hold { fault: index, condition, flapping });
+        state.active.insert(number, ActiveFault { fault: index, condition, flapping });
         crashes
     }
 }

@@ -17,7 +17,8 @@ impl Gauge {
 
     pub fn set(&mut self, now: Time, level: u64) {
         self.total += u128::from(self.level) * (now - self.since).micros() as u128;
-        (self.level, self.since) = (level, now);
+        self.level = level;
+        self.since = now;
     }
 
     /// The total up to `end`, in seconds.

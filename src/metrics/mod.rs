@@ -1,6 +1,7 @@
 //! What a run measures.
 
 mod gauge;
+mod health;
 mod meter;
 mod metric;
 mod nodes;
@@ -8,6 +9,7 @@ mod outcome;
 mod recovery;
 mod workers;
 
+pub(crate) use health::JobHealth;
 pub(crate) use meter::Meter;
 pub(crate) use metric::Statistic;
 pub use metric::{Metric, Unit};

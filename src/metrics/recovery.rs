@@ -58,7 +58,7 @@ impl History {
 #[derive(Clone, Copy, Debug)]
 struct FaultSpan {
     start: Time,
-    holds: u32,
+    active: u32,
     last_end: Time,
 }
 
@@ -89,15 +89,17 @@ impl<'a> RecoveryMeter<'a> {
         match *event {
             Event::FaultStarted { fault, .. } if !self.setup.faults[fault as usize].background => {
                 if self.first_fault.is_none() {
-                    (self.first_fault, self.first_ban) = (Some(now), Time::NEVER);
+                    self.first_fault = Some(now);
+                    self.first_ban = Time::NEVER;
                 }
                 self.faults[fault as usize]
-                    .get_or_insert(FaultSpan { start: now, holds: 0, last_end: now })
-                    .holds += 1;
+                    .get_or_insert(FaultSpan { start: now, active: 0, last_end: now })
+                    .active += 1;
             }
             Event::FaultEnded { fault, .. } => {
                 if let Some(span) = &mut self.faults[fault as usize] {
-                    (span.holds, span.last_end) = (span.holds - 1, now);
+                    span.active = span.active - 1;
+                    span.last_end = now;
                 }
             }
             Event::Banned { .. } => self.first_ban = self.first_ban.min(now),
@@ -158,9 +160,9 @@ impl<'a> RecoveryMeter<'a> {
             censored: to == Time::NEVER,
         };
         let outcome = |(span, converged): (&Option<FaultSpan>, Time)| {
-            let FaultSpan { start, holds, last_end } = (*span)?;
+            let FaultSpan { start, active, last_end } = (*span)?;
             let convergence = (!self.jobs.is_empty()).then(|| reading(start, converged));
-            Some(FaultOutcome { start, end: (holds == 0).then_some(last_end), convergence })
+            Some(FaultOutcome { start, end: (active == 0).then_some(last_end), convergence })
         };
         Recovered {
             first_fault: self.first_fault,
@@ -182,7 +184,7 @@ impl<'a> RecoveryMeter<'a> {
             (
                 span.start,
                 next_start
-                    .filter(|_| span.holds == 0)
+                    .filter(|_| span.active == 0)
                     .map_or(Time::NEVER, |next| next.max(span.last_end)),
             )
         };

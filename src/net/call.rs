@@ -11,7 +11,7 @@ const CONNECT_PAUSE: Span = Span::from_secs(2);
 
 /// The shape of a call.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct CallPlan {
+pub(crate) struct CallConfig {
     /// Requests, each sent when the one before is answered.
     pub round_trips: u8,
     /// How long the client waits for a connect, and for each answer.
@@ -40,7 +40,7 @@ impl Progress {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stage {
+enum Phase {
     Waiting,
     Connecting,
     Talking,
@@ -49,9 +49,9 @@ enum Stage {
 
 #[derive(Debug)]
 pub(crate) struct Call {
-    plan: CallPlan,
+    config: CallConfig,
     tcp: Tcp<(), ()>,
-    stage: Stage,
+    phase: Phase,
     deadline: Time,
     attempts: u8,
     answers: u8,
@@ -59,11 +59,11 @@ pub(crate) struct Call {
 
 impl Call {
     /// A call whose first timer, at `start`, begins it.
-    pub fn new(plan: CallPlan, start: Time) -> Self {
+    pub fn new(config: CallConfig, start: Time) -> Self {
         Self {
-            plan,
+            config,
             tcp: Tcp::new(),
-            stage: Stage::Waiting,
+            phase: Phase::Waiting,
             deadline: start,
             attempts: 0,
             answers: 0,
@@ -75,7 +75,7 @@ impl Call {
     }
 
     pub fn is_over(&self) -> bool {
-        self.stage == Stage::Over
+        self.phase == Phase::Over
     }
 
     #[inline]
@@ -110,24 +110,24 @@ impl Call {
         wire: &mut Wire,
         report: &mut impl FnMut(Time, Progress),
     ) {
-        match self.stage {
-            Stage::Waiting => {
+        match self.phase {
+            Phase::Waiting => {
                 if !self.has_begun() {
                     report(now, Progress::Began);
                 }
                 self.attempts += 1;
-                self.stage = Stage::Connecting;
-                self.deadline = now + self.plan.timeout.min(KERNEL_CONNECT_LIMIT);
+                self.phase = Phase::Connecting;
+                self.deadline = now + self.config.timeout.min(KERNEL_CONNECT_LIMIT);
                 self.tcp.open(now, wire);
             }
-            Stage::Connecting if self.attempts < CONNECT_ATTEMPTS => {
-                self.hang_up(now, wire, Stage::Waiting, now + CONNECT_PAUSE);
+            Phase::Connecting if self.attempts < CONNECT_ATTEMPTS => {
+                self.hang_up(now, wire, Phase::Waiting, now + CONNECT_PAUSE);
             }
-            stage => {
-                self.hang_up(now, wire, Stage::Over, Time::NEVER);
+            phase => {
+                self.hang_up(now, wire, Phase::Over, Time::NEVER);
                 report(
                     now,
-                    if stage == Stage::Talking {
+                    if phase == Phase::Talking {
                         Progress::TimedOut
                     } else {
                         Progress::Unreachable
@@ -138,13 +138,13 @@ impl Call {
     }
 
     fn converse(&mut self, now: Time, wire: &mut Wire, report: &mut impl FnMut(Time, Progress)) {
-        if self.stage == Stage::Connecting && self.tcp.is_established() {
-            self.stage = Stage::Talking;
+        if self.phase == Phase::Connecting && self.tcp.is_established() {
+            self.phase = Phase::Talking;
             self.ask(now, wire);
         }
         while self.tcp.has_unread() {
             if self.tcp.read_server().is_some() {
-                if self.answers + 1 == self.plan.round_trips {
+                if self.answers + 1 == self.config.round_trips {
                     report(now, Progress::Delivered);
                 }
                 self.tcp.write_server(());
@@ -152,8 +152,8 @@ impl Call {
             }
             if self.tcp.read_client().is_some() {
                 self.answers += 1;
-                if self.answers == self.plan.round_trips {
-                    self.hang_up(now, wire, Stage::Over, Time::NEVER);
+                if self.answers == self.config.round_trips {
+                    self.hang_up(now, wire, Phase::Over, Time::NEVER);
                     return report(now, Progress::Answered);
                 }
                 self.ask(now, wire);
@@ -162,14 +162,15 @@ impl Call {
     }
 
     fn ask(&mut self, now: Time, wire: &mut Wire) {
-        self.deadline = now + self.plan.timeout;
+        self.deadline = now + self.config.timeout;
         self.tcp.write_client(());
         self.tcp.flush_client(now, wire);
     }
 
-    fn hang_up(&mut self, now: Time, wire: &mut Wire, stage: Stage, deadline: Time) {
+    fn hang_up(&mut self, now: Time, wire: &mut Wire, phase: Phase, deadline: Time) {
         drop(self.tcp.close(now, wire));
-        (self.stage, self.deadline) = (stage, deadline);
+        self.phase = phase;
+        self.deadline = deadline;
     }
 }
 
@@ -179,7 +180,7 @@ mod tests {
 
     use super::*;
     use crate::net::Link;
-    use crate::sim::{Chance, Purpose, StreamKey};
+    use crate::sim::{Probability, Purpose, StreamKey};
 
     const KEY: StreamKey =
         StreamKey { seed: 1, purpose: Purpose::Download, entity: 0, incarnation: 0 };
@@ -187,7 +188,7 @@ mod tests {
     /// As in the recordings, a call is abandoned after two minutes.
     fn answered_at(wire: &mut Wire, round_trips: u8) -> Time {
         let mut call =
-            Call::new(CallPlan { round_trips, timeout: Span::from_secs(600) }, Time::ZERO);
+            Call::new(CallConfig { round_trips, timeout: Span::from_secs(600) }, Time::ZERO);
         let mut answered = Time::NEVER;
         call.advance(Time::at(Span::from_secs(120)), wire, &mut |now, progress| {
             if progress == Progress::Answered {
@@ -215,7 +216,7 @@ mod tests {
             rows.deserialize().map(Result::unwrap).collect();
         assert!(!rows.is_empty());
         for row in rows {
-            let loss = Chance::of(row["loss_each_way"].unwrap());
+            let loss = Probability::of(row["loss_each_way"].unwrap());
             let mut wire = Wire::over(Link::lossy(loss, loss).with_rtt_cache(rtt_cache), KEY);
             let times: Vec<_> = (0..40_000).map(|_| answered_at(&mut wire, 1)).collect();
             for seconds in [5, 10, 30] {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::sim::{Chance, Draws, Span, Stream, StreamKey, Time};
+use crate::sim::{IndexedStream, Probability, Span, Stream, StreamKey, Time};
 
 /// Which end sends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,29 +20,29 @@ impl Side {
     }
 }
 
-/// Loss that comes in spells, each of which drops everything or nothing.
+/// Loss that comes in intervals, each of which drops everything or nothing.
 ///
-/// A spell's fate is looked up by its number, so all connections over the link share the spells
+/// A interval's fate is looked up by its number, so all connections over the link share the intervals
 /// and none of them costs an event.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Bursts {
-    pub spells: Rc<Draws>,
+    pub intervals: Rc<IndexedStream>,
     pub origin: Time,
     pub length: Span,
-    /// The share of spells that drop what the client sends, and what the server sends.
-    pub loss: [Chance; 2],
+    /// The share of intervals that drop what the client sends, and what the server sends.
+    pub loss: [Probability; 2],
 }
 
 impl Bursts {
     fn drop_at(&self, now: Time, from: Side) -> bool {
-        self.spells.hits(((now - self.origin) / self.length) as u64, self.loss[from as usize])
+        self.intervals.hits(((now - self.origin) / self.length) as u64, self.loss[from as usize])
     }
 }
 
 /// What a path does to packets. The default is a clean link.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Link {
-    loss: [Chance; 2],
+    loss: [Probability; 2],
     latency: Span,
     bursts: Option<Rc<Vec<Bursts>>>,
     /// The round-trip time that each end's kernel keeps from earlier connections, if it does. Each
@@ -52,12 +52,12 @@ pub(crate) struct Link {
 
 impl Link {
     /// Drops each packet independently.
-    pub fn lossy(from_client: Chance, from_server: Chance) -> Self {
+    pub fn lossy(from_client: Probability, from_server: Probability) -> Self {
         Self { loss: [from_client, from_server], ..Self::default() }
     }
 
     pub fn cut() -> Self {
-        Self::lossy(Chance::ALWAYS, Chance::ALWAYS)
+        Self::lossy(Probability::ALWAYS, Probability::ALWAYS)
     }
 
     pub fn slow(latency: Span) -> Self {
@@ -105,7 +105,7 @@ impl Link {
     /// Whether every packet arrives, and at once.
     #[inline]
     pub fn is_clean(&self) -> bool {
-        self.loss == [Chance::NEVER; 2] && self.latency == Span::ZERO && self.bursts.is_none()
+        self.loss == [Probability::NEVER; 2] && self.latency == Span::ZERO && self.bursts.is_none()
     }
 
     #[cold]
@@ -115,7 +115,7 @@ impl Link {
 
     /// Whether nothing gets through in at least one direction.
     pub fn is_cut(&self) -> bool {
-        let always = |loss: &[Chance; 2]| loss.contains(&Chance::ALWAYS);
+        let always = |loss: &[Probability; 2]| loss.contains(&Probability::ALWAYS);
         always(&self.loss)
             || self.bursts.iter().flat_map(|all| all.iter()).any(|it| always(&it.loss))
     }
@@ -129,7 +129,7 @@ pub(crate) struct Wire {
 }
 
 impl Wire {
-    /// A clean one.
+    /// A wire over a clean link.
     pub fn new(key: StreamKey) -> Self {
         Self::over(Link::default(), key)
     }

@@ -6,7 +6,7 @@ mod repeater;
 mod rtt;
 mod tcp;
 
-pub(crate) use call::{Call, CallPlan, Progress};
+pub(crate) use call::{Call, CallConfig, Progress};
 pub(crate) use link::{Bursts, Link, Wire};
 pub(crate) use repeater::{Cadence, Repeater};
 pub(crate) use tcp::{ClosedSocket, Tcp};

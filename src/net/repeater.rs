@@ -1,7 +1,7 @@
 //! A thread that makes the same call again and again.
 
-use super::{Call, CallPlan, Progress, Wire};
-use crate::sim::{Span, Time, prefetch_boxed};
+use super::{Call, CallConfig, Link, Progress, Wire};
+use crate::sim::{Span, Time};
 
 /// When the next call starts.
 #[derive(Clone, Copy, Debug)]
@@ -14,31 +14,55 @@ pub(crate) enum Cadence {
 
 #[derive(Debug)]
 pub(crate) struct Repeater {
-    pub wire: Wire,
-    plan: CallPlan,
+    wire: Wire,
+    config: CallConfig,
     cadence: Cadence,
+    /// Whether only the last of a run of calls on a clean link is reported.
+    shortcuts: bool,
     /// When the current call fell due.
     due: Time,
-    /// When it begins, while there is no `call` to say so.
+    /// When the current call begins. It is used only while there is no `call`.
     starts_at: Time,
-    /// Only once a call is played packet by packet, which on most links none is.
+    /// This exists only once a call is simulated packet by packet, which most links never need.
     call: Option<Box<Call>>,
 }
 
 impl Repeater {
-    /// A stopped one.
-    pub fn new(plan: CallPlan, cadence: Cadence, wire: Wire) -> Self {
-        Self { wire, plan, cadence, due: Time::NEVER, starts_at: Time::NEVER, call: None }
+    /// A repeater that makes no calls yet.
+    pub fn new(config: CallConfig, cadence: Cadence, wire: Wire, shortcuts: bool) -> Self {
+        Self {
+            wire,
+            config,
+            cadence,
+            shortcuts,
+            due: Time::NEVER,
+            starts_at: Time::NEVER,
+            call: None,
+        }
     }
 
     /// Drops any call under way, and makes the next one at `start`, which may be never.
     pub fn restart(&mut self, start: Time) {
-        (self.due, self.starts_at, self.call) = (start, start, None);
+        self.due = start;
+        self.starts_at = start;
+        self.call = None;
     }
 
-    pub fn prefetch(&self) {
-        prefetch_boxed(&self.call);
-        self.wire.random.prefetch();
+    pub fn link(&self) -> &Link {
+        &self.wire.link
+    }
+
+    pub fn set_link(&mut self, link: Link) {
+        self.wire.link = link;
+    }
+
+    /// A shortcut for calls that carried nothing. They matter only for whether one is stalled now,
+    /// which no longer depends on what happened two timeouts ago, so older ones are skipped.
+    pub fn skip_idle_past(&mut self, now: Time) {
+        let from = now - self.config.timeout * 2;
+        if self.next_timer() < from && !self.wire.link.is_clean() {
+            self.restart(from);
+        }
     }
 
     pub fn is_in_call(&self) -> bool {
@@ -49,12 +73,11 @@ impl Repeater {
         self.call.as_ref().map_or(self.starts_at, |call| call.next_timer())
     }
 
-    /// Fires every timer that is due by `until`. With `skips`, of a run of calls on a clean link
-    /// only the last is reported.
-    pub fn advance(&mut self, until: Time, skips: bool, report: &mut impl FnMut(Time, Progress)) {
+    /// Fires every timer that is due by `until`.
+    pub fn advance(&mut self, until: Time, report: &mut impl FnMut(Time, Progress)) {
         let (Cadence::Pause(step) | Cadence::Period(step)) = self.cadence;
         while self.next_timer() <= until {
-            if skips && !self.is_in_call() && self.wire.link.is_clean() {
+            if self.shortcuts && !self.is_in_call() && self.wire.link.is_clean() {
                 let last_due = self.due + step * ((until - self.due) / step);
                 let last = last_due.max(self.next_timer());
                 for progress in [Progress::Began, Progress::Delivered, Progress::Answered] {
@@ -64,7 +87,7 @@ impl Repeater {
             }
             let mut ended = None;
             let call =
-                self.call.get_or_insert_with(|| Box::new(Call::new(self.plan, self.starts_at)));
+                self.call.get_or_insert_with(|| Box::new(Call::new(self.config, self.starts_at)));
             call.advance(until, &mut self.wire, &mut |now, progress| {
                 ended = progress.ends_call().then_some(now);
                 report(now, progress);
@@ -74,7 +97,7 @@ impl Repeater {
                     Cadence::Pause(pause) => ended + pause,
                     Cadence::Period(period) => self.due + period,
                 };
-                **call = Call::new(self.plan, self.due.max(ended));
+                **call = Call::new(self.config, self.due.max(ended));
             }
         }
     }

@@ -31,7 +31,8 @@ impl Estimate {
             // A round trip that got shorter barely counts as deviation.
             self.deviation += if (error < 0) & (excess > 0) { excess >> 3 } else { excess };
         } else {
-            (self.smoothed, self.deviation) = (measured, 2 * measured);
+            self.smoothed = measured;
+            self.deviation = 2 * measured;
         }
         let floor = self.deviation.max(MIN_TIMEOUT);
         self.variance = floor.max((3 * self.variance + floor) >> 2);

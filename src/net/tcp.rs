@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use super::link::{Side, Wire};
 use super::rtt::{Estimate, Resend};
-use crate::sim::{Span, Time, prefetch};
+use crate::sim::{Span, Time};
 
 /// Seconds from each SYN to the next, with `tcp_syn_linear_timeouts` at 4.
 const SYN_GAPS: [i64; 10] = [1, 1, 1, 1, 1, 2, 4, 8, 16, 32];
@@ -197,12 +197,6 @@ impl<Up, Down> Tcp<Up, Down> {
     pub fn is_at_rest(&self) -> bool {
         let rests = |end: &End| end.acknowledged == end.written && end.estimate.is_at_rest();
         self.ends.iter().all(rests) && self.flights.is_empty() && self.down.is_empty()
-    }
-
-    #[inline]
-    pub fn prefetch(&self) {
-        prefetch(self.up.as_slices().0);
-        prefetch(self.down.as_slices().0);
     }
 
     /// Gives back the room for messages, of which a connection at rest has none.

@@ -1,4 +1,4 @@
-//! Which executors hold which slot, and what changed since the world was last told.
+//! Which executors hold which slot, and what changed since the last commit.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use super::slots::{Amount, Slots, set_member};
 use crate::scenario::Resources;
 use crate::sim::{Event, JobId, Slot, SupervisorId, UnassignCause, WorkerRef};
 
-/// The contents of a slot. The world knows it by its first executor, which is its lowest.
+/// The contents of a slot. Events name the worker by its first executor, which is its lowest.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Worker {
     pub job: JobId,
@@ -20,7 +20,7 @@ pub(super) struct Worker {
 struct Executor {
     slot: Option<Slot>,
     retired: bool,
-    /// How often the world was told to start it, and where last.
+    /// How many assignments it has had, and the slot of the last.
     assignments: u32,
     last_slot: Option<Slot>,
 }

@@ -3,7 +3,7 @@
 //! Implement [`Strategy`] to decide bans yourself, and [`Reporter`] to hear of them.
 
 mod assignments;
-mod nimbus;
+mod blacklist_scheduler;
 mod placement;
 mod ports;
 #[doc(hidden)]
@@ -15,8 +15,8 @@ mod strategy;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use nimbus::Nimbus;
+pub(crate) use blacklist_scheduler::BlacklistScheduler;
 pub use ports::Ports;
 pub use reporter::{BanChange, JsonReporter, LogReporter, Report, Reporter};
 pub use round::{Change, Death, Round, Subject};
-pub use strategy::{Strategy, built_in};
+pub use strategy::{Strategy, StrategyFactory, built_in};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::assignments::{Assignments, Topology, Worker};
-use super::placement::Placer;
-use super::round::{Decisions, News};
+use super::placement::{EvenScheduler, Placement};
+use super::round::{Decisions, RoundInput};
 use super::slots::{Amount, Slots};
 use super::strategy::Storm;
 use super::{BanChange, Ports, Round, Strategy};
@@ -14,12 +14,13 @@ use crate::scenario::{Blacklist, Cluster, Node, Resources};
 use crate::sim::{JobId, RackId, Slot, Span, SupervisorId, Time};
 
 /// Supervisors by their position in a recording, which need not keep a host's together.
-struct Roster {
+struct Supervisors {
     slots: Slots,
     ids: Vec<SupervisorId>,
+    tie_order: Vec<u64>,
 }
 
-impl Roster {
+impl Supervisors {
     /// Every supervisor starts absent. `names` decide ties in placement.
     fn new(hosts: &[&str], names: &[&str]) -> Self {
         let nodes = hosts.iter().sorted().dedup_with_count().map(|(count, name)| Node {
@@ -40,7 +41,7 @@ impl Roster {
         for (key, position) in (0..).zip((0..names.len()).sorted_by_key(|&at| names[at])) {
             tie_order[ids[position].index()] = key;
         }
-        Self { slots: Slots::new(cluster, tie_order, Resources::default()), ids }
+        Self { slots: Slots::new(cluster), ids, tie_order }
     }
 
     fn position(&self, supervisor: SupervisorId) -> usize {
@@ -59,7 +60,7 @@ pub struct Offer {
 
 /// One supervisor as a round leaves it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Standing {
+pub struct BanStatus {
     pub banned: bool,
     pub ban_end: Option<u64>,
     pub host_banned: bool,
@@ -70,13 +71,13 @@ pub struct Standing {
 
 /// Storm's strategy on a cluster whose use is dictated.
 pub struct BlacklistReplay {
-    roster: Roster,
+    supervisors: Supervisors,
     strategy: Storm,
 }
 
 impl BlacklistReplay {
     pub fn new(settings: &Blacklist, period: Span, hosts: &[&str]) -> Self {
-        Self { roster: Roster::new(hosts, &[]), strategy: Storm::new(settings, period) }
+        Self { supervisors: Supervisors::new(hosts, &[]), strategy: Storm::new(settings, period) }
     }
 
     pub fn round(
@@ -85,9 +86,9 @@ impl BlacklistReplay {
         offers: &[Offer],
         slots_needed: u64,
         needed: Resources,
-    ) -> Vec<Standing> {
-        let Roster { slots, ids } = &mut self.roster;
-        let mut news = News::default();
+    ) -> Vec<BanStatus> {
+        let Supervisors { slots, ids, .. } = &mut self.supervisors;
+        let mut input = RoundInput::default();
         for (&id, offer) in ids.iter().zip(offers) {
             slots.update(id, |state| {
                 state.present = offer.ports.is_some();
@@ -95,12 +96,14 @@ impl BlacklistReplay {
                 state.used = Ports(offer.used);
                 state.spare = offer.spare;
             });
-            news.send_failures.extend((offer.failed_sends > 0).then_some((id, offer.failed_sends)));
+            input
+                .send_failures
+                .extend((offer.failed_sends > 0).then_some((id, offer.failed_sends)));
         }
-        news.changes = slots.take_changes();
+        input.changes = slots.take_changes();
         let mut round = Round {
             number,
-            news: &news,
+            input: &input,
             need: Amount {
                 slots: slots_needed,
                 cpu: needed.cpu.into(),
@@ -113,10 +116,10 @@ impl BlacklistReplay {
         self.strategy.round(&mut round);
         let changes = round.decisions.bans;
 
-        let standing = |&id: &SupervisorId| {
+        let status = |&id: &SupervisorId| {
             let state = slots.get(id);
             let mut own = changes.iter().filter(|(subject, _)| subject.supervisor == id);
-            Standing {
+            BanStatus {
                 banned: state.banned,
                 ban_end: self.strategy.ban_end(id.into()),
                 host_banned: state.host_banned,
@@ -128,12 +131,12 @@ impl BlacklistReplay {
                 known: self.strategy.known(id, state.visible()).map(|ports| ports.0),
             }
         };
-        ids.iter().map(standing).collect()
+        ids.iter().map(status).collect()
     }
 }
 
 /// A supervisor for [`place`].
-pub struct Site<'a> {
+pub struct SupervisorDetails<'a> {
     pub id: &'a str,
     pub host: &'a str,
     /// `None` if it is absent.
@@ -142,54 +145,61 @@ pub struct Site<'a> {
 }
 
 /// A supervisor's position, and a port's.
-pub type Seat = (usize, u8);
+pub type WorkerSlot = (usize, u8);
 
 /// One topology's assignment.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Layout {
+pub struct SchedulerAssignment {
     /// Each executor's slot.
-    pub executors: Vec<Option<Seat>>,
+    pub executors: Vec<Option<WorkerSlot>>,
     /// The workers torn down, in order. Going in: those to choose where hash order would.
-    pub freed: Vec<Seat>,
+    pub freed: Vec<WorkerSlot>,
 }
 
 /// One call of Storm's `DefaultScheduler`.
-pub fn place(sites: &[Site<'_>], before: &[Layout]) -> Result<Vec<Layout>, String> {
-    let (hosts, names): (Vec<_>, Vec<_>) = sites.iter().map(|site| (site.host, site.id)).unzip();
-    let mut roster = Roster::new(&hosts, &names);
-    let Roster { slots, ids } = &mut roster;
-    for (&id, site) in ids.iter().zip(sites) {
+pub fn place(
+    details: &[SupervisorDetails<'_>],
+    before: &[SchedulerAssignment],
+) -> Result<Vec<SchedulerAssignment>, String> {
+    let (hosts, names): (Vec<_>, Vec<_>) =
+        details.iter().map(|supervisor| (supervisor.host, supervisor.id)).unzip();
+    let mut supervisors = Supervisors::new(&hosts, &names);
+    let Supervisors { slots, ids, tie_order } = &mut supervisors;
+    for (&id, supervisor) in ids.iter().zip(details) {
         slots.update(id, |state| {
-            state.present = site.ports.is_some();
-            state.offered = Ports(site.ports.unwrap_or(0));
-            state.banned = site.banned;
+            state.present = supervisor.ports.is_some();
+            state.offered = Ports(supervisor.ports.unwrap_or(0));
+            state.banned = supervisor.banned;
         });
     }
-    let slot = |&(position, port): &Seat| Slot { supervisor: ids[position], port };
+    let slot = |&(position, port): &WorkerSlot| Slot { supervisor: ids[position], port };
     let topologies = before.iter().map(|_| Topology::new(true, Resources::default()));
     let mut assignments = Assignments::new(topologies.collect());
-    for (job, layout) in (0..).map(JobId).zip(before) {
-        assignments.resize(slots, job, layout.executors.len() as u32);
-        for seat in layout.executors.iter().flatten().sorted().dedup() {
-            let seated = layout.executors.iter().positions(|other| *other == Some(*seat));
-            let executors = seated.map(|id| id as u32).collect();
-            assignments.occupy(slots, slot(seat), Worker { job, executors });
+    for (job, assignment) in (0..).map(JobId).zip(before) {
+        assignments.resize(slots, job, assignment.executors.len() as u32);
+        for recorded_slot in assignment.executors.iter().flatten().sorted().dedup() {
+            let sharing =
+                assignment.executors.iter().positions(|other| *other == Some(*recorded_slot));
+            let executors = sharing.map(|id| id as u32).collect();
+            assignments.occupy(slots, slot(recorded_slot), Worker { job, executors });
         }
     }
 
     let goes_first = |job: JobId, held| before[job.index()].freed.iter().map(slot).contains(&held);
-    let trimmed = Placer { slots, assignments: &mut assignments }.place(goes_first);
+    let mut scheduler = EvenScheduler::new(tie_order.clone());
+    let trimmed = scheduler.trim_and_fill(slots, &mut assignments, goes_first);
+    scheduler.check(slots)?;
     slots.check()?;
     assignments.check(slots)?;
 
-    let seat = |slot: Slot| (roster.position(slot.supervisor), slot.port);
-    let layouts = (0..).map(JobId).zip(before).map(|(job, layout)| {
-        let ids = 0..layout.executors.len() as u32;
+    let recorded_slot = |slot: Slot| (supervisors.position(slot.supervisor), slot.port);
+    let after = (0..).map(JobId).zip(before).map(|(job, assignment)| {
+        let ids = 0..assignment.executors.len() as u32;
         let freed = trimmed.iter().filter(|(owner, _)| *owner == job);
-        Layout {
-            executors: ids.map(|id| assignments.job(job).slot_of(id).map(seat)).collect(),
-            freed: freed.map(|(_, slot)| seat(*slot)).sorted().collect(),
+        SchedulerAssignment {
+            executors: ids.map(|id| assignments.job(job).slot_of(id).map(recorded_slot)).collect(),
+            freed: freed.map(|(_, slot)| recorded_slot(*slot)).sorted().collect(),
         }
     });
-    Ok(layouts.collect())
+    Ok(after.collect())
 }

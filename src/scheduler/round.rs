@@ -58,7 +58,7 @@ pub struct Death {
 
 /// What has happened since the round before.
 #[derive(Debug, Default)]
-pub(super) struct News {
+pub(super) struct RoundInput {
     pub changes: Vec<Change>,
     pub deaths: Vec<Death>,
     pub send_failures: Vec<(SupervisorId, u32)>,
@@ -78,7 +78,7 @@ pub(super) struct Decisions {
 /// effect at once, so later questions see them.
 pub struct Round<'a> {
     pub(super) number: u64,
-    pub(super) news: &'a News,
+    pub(super) input: &'a RoundInput,
     pub(super) need: Amount,
     pub(super) slots: &'a mut Slots,
     pub(super) assignments: &'a Assignments,
@@ -98,23 +98,23 @@ impl<'a> Round<'a> {
 
     /// The supervisors that came, went or changed their ports, by id.
     pub fn changes(&self) -> &'a [Change] {
-        &self.news.changes
+        &self.input.changes
     }
 
     /// The workers found dead, by job and id. They have lost their slots already.
     pub fn deaths(&self) -> &'a [Death] {
-        &self.news.deaths
+        &self.input.deaths
     }
 
     /// How many assignments could not be sent to each supervisor since the round before, by id.
     pub fn send_failures(&self) -> &'a [(SupervisorId, u32)] {
-        &self.news.send_failures
+        &self.input.send_failures
     }
 
     /// The nodes that truly became faulty (`true`) or healthy. Only an
     /// [oracle](super::Strategy::is_oracle) is told.
     pub fn faults(&self) -> &'a [(NodeId, bool)] {
-        &self.news.faults
+        &self.input.faults
     }
 
     /// The ports that a supervisor offers; `None` if it is absent.

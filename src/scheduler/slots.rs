@@ -1,7 +1,6 @@
-//! What Nimbus knows of each supervisor, with running totals and the order of placement.
+//! What Nimbus knows of each supervisor, with running totals.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{AddAssign, SubAssign};
 use std::sync::Arc;
 
@@ -113,15 +112,6 @@ impl State {
     }
 }
 
-/// A supervisor's place in the queue for new workers. The greatest goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank {
-    level: Reverse<u8>,
-    free: u8,
-    tie: Reverse<u64>,
-    supervisor: Reverse<SupervisorId>,
-}
-
 /// Every supervisor's state. One that nothing has happened to is read from the cluster.
 pub(super) struct Slots {
     cluster: Arc<Cluster>,
@@ -134,15 +124,12 @@ pub(super) struct Slots {
     free: u64,
     releasable: BTreeSet<(Box<str>, SupervisorId)>,
     used_under_ban: BTreeSet<SupervisorId>,
-    tie_order: Vec<u64>,
-    least_demand: Resources,
-    /// A heap is built in linear time, which a tree is not. Outdated ranks are dropped when met.
-    queue: BinaryHeap<Rank>,
+    /// The supervisors whose state has changed since placement last asked.
+    updated: BTreeSet<SupervisorId>,
 }
 
 impl Slots {
-    /// With no `tie_order` nothing can be placed. No worker asks for less than `least_demand`.
-    pub fn new(cluster: Arc<Cluster>, tie_order: Vec<u64>, least_demand: Resources) -> Self {
+    pub fn new(cluster: Arc<Cluster>) -> Self {
         let mut slots = Self {
             positions: vec![0; cluster.supervisor_count()],
             cluster,
@@ -152,25 +139,21 @@ impl Slots {
             free: 0,
             releasable: BTreeSet::new(),
             used_under_ban: BTreeSet::new(),
-            tie_order,
-            least_demand,
-            queue: BinaryHeap::new(),
+            updated: BTreeSet::new(),
         };
-        (slots.room, slots.free, slots.queue) = slots.survey();
+        (slots.room, slots.free) = slots.totals();
         slots
     }
 
-    /// The totals and the queue, worked out afresh.
-    fn survey(&self) -> (Amount, u64, BinaryHeap<Rank>) {
+    /// Counts the room and the free slots afresh.
+    fn totals(&self) -> (Amount, u64) {
         let (mut room, mut free) = (Amount::default(), 0);
-        let mut ranks = Vec::with_capacity(self.tie_order.len());
         for supervisor in (0..self.positions.len() as u32).map(SupervisorId) {
             let state = self.get(supervisor);
             room += state.room();
             free += u64::from(state.free().len());
-            ranks.extend(self.rank(supervisor, &state));
         }
-        (room, free, ranks.into())
+        (room, free)
     }
 
     pub fn cluster(&self) -> &Cluster {
@@ -223,13 +206,16 @@ impl Slots {
         if old.used_under_ban() != new.used_under_ban() {
             set_member(&mut self.used_under_ban, supervisor, !new.used_under_ban().is_empty());
         }
-        let rank = self.rank(supervisor, &new);
-        if rank != self.rank(supervisor, old) {
-            self.queue.extend(rank);
-            if self.queue.len() > 4 * self.positions.len() + 256 {
-                self.queue = self.survey().2;
-            }
-        }
+        self.updated.insert(supervisor);
+    }
+
+    /// Lets a placement keep an index of its own up to date without looking at every supervisor.
+    pub fn take_updated(&mut self) -> BTreeSet<SupervisorId> {
+        std::mem::take(&mut self.updated)
+    }
+
+    pub fn is_updated(&self, supervisor: SupervisorId) -> bool {
+        self.updated.contains(&supervisor)
     }
 
     pub fn is_host_banned(&self, host: NodeId) -> bool {
@@ -265,7 +251,9 @@ impl Slots {
         for supervisor in supervisors {
             bans.extend(self.bans_on(supervisor));
             self.update(supervisor, |state| {
-                (state.banned, state.banned_ports, state.level) = (false, Ports::NONE, 0);
+                state.banned = false;
+                state.banned_ports = Ports::NONE;
+                state.level = 0;
             });
         }
         bans.sort();
@@ -311,59 +299,11 @@ impl Slots {
         })
     }
 
-    fn rank(&self, supervisor: SupervisorId, state: &State) -> Option<Rank> {
-        let tie = *self.tie_order.get(supervisor.index())?;
-        (state.fits(self.least_demand) > 0).then(|| Rank {
-            level: Reverse(state.level),
-            free: state.free().len() as u8,
-            tie: Reverse(tie),
-            supervisor: Reverse(supervisor),
-        })
-    }
-
-    /// Up to `count` free slots in the order of Storm's `EvenScheduler.sortSlots`: the lowest port
-    /// of each supervisor, emptiest supervisor first, then the next port of each. One level
-    /// is used up before the next, up to `worst`.
-    pub fn pick(&mut self, count: usize, demand: Resources, worst: u8) -> Vec<Slot> {
-        let mut picked = Vec::new();
-        let mut met = Vec::new();
-        while picked.len() < count
-            && let Some(level) =
-                self.queue.peek().map(|rank| rank.level).filter(|level| level.0 <= worst)
-        {
-            let wanted = count - picked.len();
-            let (mut offers, mut supervisors) = (Vec::new(), 0);
-            while supervisors < wanted
-                && let Some(&rank) = self.queue.peek().filter(|rank| rank.level == level)
-            {
-                self.queue.pop();
-                let supervisor = rank.supervisor.0;
-                let state = self.get(supervisor);
-                if met.last() == Some(&rank) || self.rank(supervisor, &state) != Some(rank) {
-                    continue;
-                }
-                met.push(rank);
-                let fits = state.fits(demand) as usize;
-                supervisors += usize::from(fits > 0);
-                let ports = state.free().iter().take(fits.min(wanted));
-                offers.extend(ports.map(|port| Slot { supervisor, port }).enumerate());
-            }
-            offers.sort_by_key(|&(pass, _)| pass);
-            picked.extend(offers.into_iter().take(wanted).map(|(_, slot)| slot));
-        }
-        self.queue.extend(met);
-        picked
-    }
-
     /// Compares everything that is kept up to date with what it should be.
     pub fn check(&self) -> Result<(), String> {
-        let (room, free, ranks) = self.survey();
+        let (room, free) = self.totals();
         if (room, free) != (self.room, self.free) {
             return Err(format!("Nimbus counts {:?} as free, but {room:?} is", self.room));
-        }
-        let queued: BTreeSet<_> = self.queue.iter().collect();
-        if let Some(rank) = ranks.iter().find(|rank| !queued.contains(rank)) {
-            return Err(format!("placement has lost sight of {:?}", rank.supervisor.0));
         }
         for (supervisor, state) in &self.touched {
             let host = self.cluster.host_of(*supervisor);

@@ -2,7 +2,6 @@
 
 mod ids;
 mod observation;
-mod prefetch;
 mod queue;
 mod random;
 mod time;
@@ -12,9 +11,8 @@ pub use observation::{
     BarrierKind, BarrierResult, Event, ExitCause, FailureCause, Observation, Observer, StrikeCause,
     UnassignCause,
 };
-pub(crate) use prefetch::{prefetch, prefetch_boxed, prefetch_start};
 pub(crate) use queue::Queue;
-pub(crate) use random::{Chance, Draws, Purpose, Stream, StreamKey};
+pub(crate) use random::{IndexedStream, Probability, Purpose, Stream, StreamKey};
 pub use time::{Span, Time};
 
 /// Settings for a property test that tries the same cases on every run.

@@ -23,10 +23,6 @@ impl<E: Ord> Queue<E> {
         }
     }
 
-    pub fn peek(&self) -> Option<&E> {
-        self.0.peek().map(|Reverse((_, event))| event)
-    }
-
     pub fn next_at(&self) -> Time {
         self.0.peek().map_or(Time::NEVER, |Reverse((at, _))| *at)
     }

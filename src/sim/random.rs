@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::{Span, prefetch_boxed};
+use super::Span;
 
 /// What a stream decides. The numbers are part of the model: changing one changes results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +25,7 @@ pub(crate) enum Purpose {
     JobMasterSession = 11,
     AssignmentPush = 12,
     AssignmentPoll = 13,
-    HeartbeatRelay = 14,
+    HeartbeatReport = 14,
     Launch = 15,
     Download = 16,
     Checkpoint = 17,
@@ -74,18 +74,18 @@ const PAGE: usize = 64;
 
 /// A stream whose draws are looked up by their number, without making those before.
 #[derive(Debug)]
-pub(crate) struct Draws {
+pub(crate) struct IndexedStream {
     key: StreamKey,
     /// The last page used, by its number. The next look-up is most often close by.
     page: RefCell<(Option<u64>, [u32; PAGE])>,
 }
 
-impl Draws {
+impl IndexedStream {
     pub fn new(key: StreamKey) -> Self {
         Self { key, page: RefCell::new((None, [0; PAGE])) }
     }
 
-    pub fn hits(&self, index: u64, chance: Chance) -> bool {
+    pub fn hits(&self, index: u64, chance: Probability) -> bool {
         let (wanted, place) = (index / PAGE as u64, index % PAGE as u64);
         let (number, words) = &mut *self.page.borrow_mut();
         if number.replace(wanted) != Some(wanted) {
@@ -97,7 +97,7 @@ impl Draws {
     }
 }
 
-impl PartialEq for Draws {
+impl PartialEq for IndexedStream {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key
     }
@@ -105,9 +105,9 @@ impl PartialEq for Draws {
 
 /// A probability, in units of 2^-32.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Chance(u64);
+pub(crate) struct Probability(u64);
 
-impl Chance {
+impl Probability {
     pub const NEVER: Self = Self(0);
     pub const ALWAYS: Self = Self(1 << 32);
 
@@ -135,17 +135,12 @@ impl Stream {
         self.generator.get_or_insert_with(|| self.key.generator())
     }
 
-    #[inline]
-    pub fn prefetch(&self) {
-        prefetch_boxed(&self.generator);
-    }
-
     /// A certain outcome takes no draw.
     #[inline(always)]
-    pub fn hits(&mut self, chance: Chance) -> bool {
+    pub fn hits(&mut self, chance: Probability) -> bool {
         match chance {
-            Chance::NEVER => false,
-            Chance::ALWAYS => true,
+            Probability::NEVER => false,
+            Probability::ALWAYS => true,
             _ => u64::from(self.generator().next_u32()) < chance.0,
         }
     }
@@ -203,9 +198,9 @@ mod tests {
 
     #[test]
     fn a_draw_by_index_is_the_draw_made_in_turn() {
-        let (mut stream, half) = (KEY.stream(), Chance::of(0.5));
+        let (mut stream, half) = (KEY.stream(), Probability::of(0.5));
         let in_turn: Vec<_> = (0..200).map(|_| stream.hits(half)).collect();
-        let draws = Draws::new(KEY);
+        let draws = IndexedStream::new(KEY);
         for index in (0..200).chain((0..200).map(|step| step * 37 % 200)) {
             assert_eq!(draws.hits(index as u64, half), in_turn[index]);
         }
@@ -213,7 +208,7 @@ mod tests {
 
     #[test]
     fn independent_chances_combine_by_the_product_rule() {
-        assert_eq!(Chance::of(0.5).or(Chance::of(0.25)), Chance::of(0.625));
-        assert_eq!(Chance::of(0.3).or(Chance::ALWAYS), Chance::ALWAYS);
+        assert_eq!(Probability::of(0.5).or(Probability::of(0.25)), Probability::of(0.625));
+        assert_eq!(Probability::of(0.3).or(Probability::ALWAYS), Probability::ALWAYS);
     }
 }

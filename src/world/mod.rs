@@ -1,17 +1,13 @@
-//! One run: the actors wired together, the faults they meet, and what is measured.
+//! One run: the queue of timers, and the routing between the actors.
 
-mod daemon;
-mod effects;
-mod engine;
-mod jobs;
-mod lookahead;
-mod presence;
-mod rounds;
+mod agenda;
+mod recorder;
+mod router;
 mod simulation;
-mod supervisor;
-mod twister2;
 mod znodes;
 
-pub use crate::metrics::{FaultOutcome, Metric, NodeOutcome, Outcome, Reading, Unit};
-pub use simulation::{Breach, MODEL_VERSION, Simulation, StrategyFactory};
+pub use simulation::{Breach, MODEL_VERSION, Simulation};
 pub use znodes::Znode;
+
+pub use crate::metrics::{FaultOutcome, Metric, NodeOutcome, Outcome, Reading, Unit};
+pub use crate::scheduler::StrategyFactory;

@@ -1,11 +1,13 @@
 //! How a run is set up and started.
 
-use super::engine::World;
+use super::recorder::Recorder;
+use super::router::World;
 use super::{Outcome, Znode};
-use crate::context::RunContext as Stage;
+use crate::context::RunContext;
 use crate::scenario::Setup;
-use crate::scheduler::{self, Reporter, Strategy};
+use crate::scheduler::{self, Reporter, StrategyFactory};
 use crate::sim::{Observer, Span, Time};
+use crate::storm::nimbus::Nimbus;
 
 /// Rises whenever some scenario and seed would give another result.
 pub const MODEL_VERSION: u32 = 1;
@@ -19,9 +21,6 @@ pub struct Breach {
     /// Which invariant, and how.
     pub what: String,
 }
-
-/// Makes a strategy: one for each run, and another whenever Nimbus restarts.
-pub type StrategyFactory<'a> = dyn Fn(&Setup) -> Box<dyn Strategy> + 'a;
 
 /// One run of one arm on one seed.
 pub struct Simulation<'a> {
@@ -80,9 +79,10 @@ impl<'a> Simulation<'a> {
     }
 
     fn run_before(self, end: Time) -> Result<World<'a>, Breach> {
-        let stage = Stage::new(self.setup, self.seed, self.shortcuts);
-        let mut world = World::new(stage, end, self.strategy, self.observer, self.reporter);
-        world.run().map_err(|what| Breach { at: world.now, what })?;
+        let run = RunContext::new(self.setup, self.seed, self.shortcuts).ending_at(end);
+        let nimbus = Nimbus::new(run, self.strategy, self.reporter);
+        let mut world = World::new(run, nimbus, Recorder::new(self.setup, self.observer));
+        world.run()?;
         Ok(world)
     }
 }

@@ -1,8 +1,9 @@
 //! A listing of everything in ZooKeeper.
 
-use super::engine::World;
+use crate::scenario::Cluster;
 use crate::sim::SupervisorId;
-use crate::twister2::protocol::Body;
+use crate::storm::supervisor::Supervisor;
+use crate::twister2::protocol::{Body, Store};
 use crate::zookeeper::{PathId, Tree};
 
 /// One znode of a listing.
@@ -22,39 +23,26 @@ impl Znode {
     }
 }
 
-impl World<'_> {
-    pub(super) fn znodes(&self) -> Vec<Znode> {
-        let cluster = &self.stage.setup.cluster;
-        let mut znodes =
-            ["/storm", "/storm/supervisors"].map(|path| Znode::empty(path.into(), false)).to_vec();
-        for supervisor in (0..cluster.supervisor_count() as u32).map(SupervisorId) {
-            if self.standing(supervisor).is_present {
-                let node = cluster.host_of(supervisor);
-                let place = cluster
-                    .supervisors_on(node)
-                    .take_while(|&earlier| earlier != supervisor)
-                    .count();
-                let suffix = if cluster.node(node).supervisors > 1 {
-                    format!("#{}", place + 1)
-                } else {
-                    String::new()
-                };
-                znodes.push(Znode::empty(
-                    format!("/storm/supervisors/{}{suffix}", cluster.node(node).name),
-                    true,
-                ));
-            }
+/// Lists the supervisors' znodes, and then those in each Twister2 job's store.
+pub(super) fn list<'a>(
+    cluster: &Cluster,
+    supervisors: &[Supervisor],
+    stores: impl Iterator<Item = &'a Store>,
+) -> Vec<Znode> {
+    let mut znodes =
+        ["/storm", "/storm/supervisors"].map(|path| Znode::empty(path.into(), false)).to_vec();
+    for (id, _) in (0..).map(SupervisorId).zip(supervisors).filter(|(_, it)| it.is_present()) {
+        let host = cluster.host_of(id);
+        let mut path = format!("/storm/supervisors/{}", cluster.node(host).name);
+        if cluster.node(host).supervisors > 1 {
+            path += &format!("#{}", cluster.supervisors_on(host).filter(|&it| it <= id).count());
         }
-        let mut trees = self
-            .jobs
-            .iter()
-            .filter_map(|job| job.host.as_ref())
-            .map(|host| host.store().tree())
-            .peekable();
-        znodes.extend(trees.peek().map(|_| Znode::empty("/twister2".into(), false)));
-        trees.for_each(|tree| list_below(tree, PathId::ROOT, &mut znodes));
-        znodes
+        znodes.push(Znode::empty(path, true));
     }
+    let mut stores = stores.peekable();
+    znodes.extend(stores.peek().map(|_| Znode::empty("/twister2".into(), false)));
+    stores.for_each(|store| list_below(store.tree(), PathId::ROOT, &mut znodes));
+    znodes
 }
 
 fn list_below(tree: &Tree<Body>, parent: PathId, znodes: &mut Vec<Znode>) {

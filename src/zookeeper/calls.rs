@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use crate::sim::{Span, Stream, Time, prefetch};
+use crate::sim::{Span, Stream, Time};
 
 /// Both Storm and Twister2 try a call this many more times.
 const RETRIES: u32 = 5;
@@ -83,18 +83,15 @@ impl<Q: Clone> Calls<Q> {
         self.written -= 1;
     }
 
-    #[inline]
-    pub fn prefetch(&self) {
-        prefetch(self.queue.as_slices().0);
-    }
-
     pub fn shrink(&mut self) {
         self.queue.shrink_to_fit();
     }
 
     pub fn clear(&mut self) {
         self.queue.clear();
-        (self.written, self.sleeping, self.timer) = (0, false, Time::NEVER);
+        self.written = 0;
+        self.sleeping = false;
+        self.timer = Time::NEVER;
     }
 
     /// A connection or an attempt ended. Returns whether that was a call's last try.
@@ -130,7 +127,8 @@ impl<Q: Clone> Calls<Q> {
                 return true;
             }
         };
-        (self.sleeping, self.timer) = (true, now + sleep);
+        self.sleeping = true;
+        self.timer = now + sleep;
         false
     }
 }

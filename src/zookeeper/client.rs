@@ -1,13 +1,13 @@
 //! A ZooKeeper 3.8 client and the server's end of its connection.
 //!
-//! Nothing here needs the event queue. The owner calls [`Client::advance`] before it touches the
-//! client and at [`Client::wake_at`], and then acts on the signals.
+//! Nothing here needs the event queue. The caller runs [`Client::advance`] before it touches the
+//! client and at [`Client::wake_at`], and then acts on the client's events.
 
 use super::calls::{Calls, Retry};
-use super::lease::{Leases, ServerState};
-use super::owner::{Owner, Signal};
+use super::handler::{ClientEvent, Handler};
+use super::sessions::{ServerState, Sessions};
 use crate::net::{Link, Tcp, Wire};
-use crate::sim::{Span, Time, prefetch};
+use crate::sim::{Span, Time};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClientConfig {
@@ -52,8 +52,6 @@ enum Phase {
 }
 
 #[derive(Debug)]
-// In this order, so that a round trip on a clean link touches few cache lines.
-#[repr(C)]
 pub(crate) struct Client<Q, R> {
     phase: Phase,
     /// When the phase ends by itself.
@@ -71,7 +69,7 @@ pub(crate) struct Client<Q, R> {
     had_tcp: bool,
     failures: u32,
     greeted_at: Time,
-    leases: Leases,
+    sessions: Sessions,
     calls: Calls<Q>,
     /// Notifications that the server repeats when the client is back and sets its watches again.
     missed: Vec<R>,
@@ -98,7 +96,7 @@ impl<Q: Clone, R> Client<Q, R> {
             had_tcp: false,
             failures: 0,
             greeted_at: Time::NEVER,
-            leases: Leases::new(config.timeout, config.tick_origin),
+            sessions: Sessions::new(config.timeout, config.tick_origin),
             calls: Calls::new(config.retry),
             missed: Vec::new(),
             config,
@@ -120,7 +118,7 @@ impl<Q: Clone, R> Client<Q, R> {
     /// Whether its session has not expired, whatever the client believes.
     #[inline]
     pub fn is_live_at_server(&self) -> bool {
-        self.leases.is_live()
+        self.sessions.is_live()
     }
 
     pub fn has_shortcuts(&self) -> bool {
@@ -129,23 +127,23 @@ impl<Q: Clone, R> Client<Q, R> {
 
     /// Whether it is connected to a live session, with no call or notification under way.
     pub fn is_idle(&self) -> bool {
-        self.is_connected() && !self.frozen && self.leases.is_live() && !self.is_awaiting()
+        self.is_connected() && !self.frozen && self.sessions.is_live() && !self.is_awaiting()
     }
 
     #[inline]
     fn is_awaiting(&self) -> bool {
-        let is_news = |message: &Down<R>| matches!(message, Down::Notification(_));
-        !self.calls.is_empty() || self.tcp.awaited_by_client().any(is_news)
+        let is_notification = |message: &Down<R>| matches!(message, Down::Notification(_));
+        !self.calls.is_empty() || self.tcp.awaited_by_client().any(is_notification)
     }
 
     /// Whether the client has stopped, and the server has forgotten it.
     pub fn is_gone(&self) -> bool {
-        self.phase == Phase::Stopped && !self.leases.has_leftovers()
+        self.phase == Phase::Stopped && !self.sessions.has_leftovers()
     }
 
     #[inline]
     pub fn next_timer(&self) -> Time {
-        let kernel = self.leases.next_timer().min(self.tcp.next_timer());
+        let kernel = self.sessions.next_timer().min(self.tcp.next_timer());
         let process = self.deadline.min(self.ping_at).min(self.give_up_at.min(self.calls.timer()));
         if self.frozen { kernel } else { kernel.min(process) }
     }
@@ -156,7 +154,7 @@ impl<Q: Clone, R> Client<Q, R> {
         if self.settled {
             Time::NEVER
         } else if self.config.shortcuts && self.is_connected() && !self.frozen {
-            self.deadline.min(self.leases.next_timer()).min(self.calls.timer())
+            self.deadline.min(self.sessions.next_timer()).min(self.calls.timer())
         } else {
             self.next_timer()
         }
@@ -168,20 +166,10 @@ impl<Q: Clone, R> Client<Q, R> {
         if !self.settled && self.is_awaiting() { self.next_timer() } else { self.trouble_at() }
     }
 
-    /// Fetches what packets need, which a settled client has none of.
-    #[inline]
-    pub fn prefetch(&self) {
-        if !self.settled {
-            prefetch(self);
-            self.wire.random.prefetch();
-            self.calls.prefetch();
-            self.tcp.prefetch();
-        }
-    }
-
     /// Opens a new handle, which connects at its first timer.
     pub fn start(&mut self, now: Time) {
-        (self.phase, self.deadline) = (Phase::Sleeping, now);
+        self.phase = Phase::Sleeping;
+        self.deadline = now;
     }
 
     /// The process is gone. Its session lingers until it expires.
@@ -191,39 +179,39 @@ impl<Q: Clone, R> Client<Q, R> {
     }
 
     /// The process asks the server to end its session, and stops without waiting for the answer.
-    pub fn close(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
+    pub fn close(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         let connected = self.is_connected();
         if connected {
             self.write(now, Up::Close);
-            self.serve(now, owner);
+            self.serve(now, handler);
         }
         self.drop_handle(now, connected);
         self.stop(now);
     }
 
     #[inline]
-    pub fn call(&mut self, now: Time, request: Q, owner: &mut impl Owner<Q, R>) {
+    pub fn call(&mut self, now: Time, request: Q, handler: &mut impl Handler<Q, R>) {
         if self.settled {
             self.exchange_at(now);
-            let reply = owner.serve(self.leases.number(), request);
-            owner.signal(Signal::Received(reply));
+            let reply = handler.serve(self.sessions.number(), request);
+            handler.on_event(ClientEvent::Received(reply));
         } else {
             self.calls.push(now, request, self.is_connected());
             self.write_calls(now);
-            self.converse(now, owner);
+            self.converse(now, handler);
         }
     }
 
     /// A watch of the session fired.
     #[inline]
-    pub fn notify(&mut self, now: Time, notification: R, owner: &mut impl Owner<Q, R>) {
+    pub fn notify(&mut self, now: Time, notification: R, handler: &mut impl Handler<Q, R>) {
         if self.settled {
             self.deadline = now + self.read_timeout;
-            owner.signal(Signal::Received(notification));
-        } else if self.attached && self.leases.is_live() {
+            handler.on_event(ClientEvent::Received(notification));
+        } else if self.attached && self.sessions.is_live() {
             self.tcp.write_server(Down::Notification(notification));
             self.tcp.flush_server(now, &mut self.wire);
-            self.converse(now, owner);
+            self.converse(now, handler);
         } else {
             self.missed.push(notification);
         }
@@ -234,7 +222,7 @@ impl<Q: Clone, R> Client<Q, R> {
     pub fn exchange_at(&mut self, now: Time) {
         self.ping_at = now + self.ping_every;
         self.deadline = now + self.read_timeout;
-        self.leases.touch(now);
+        self.sessions.touch(now);
     }
 
     pub fn set_link(&mut self, link: Link) {
@@ -242,50 +230,50 @@ impl<Q: Clone, R> Client<Q, R> {
         self.resettle();
     }
 
-    pub fn set_server(&mut self, now: Time, state: ServerState, owner: &mut impl Owner<Q, R>) {
-        if state != self.leases.server() {
-            self.leases.set_server(now, state);
+    pub fn set_server(&mut self, now: Time, state: ServerState, handler: &mut impl Handler<Q, R>) {
+        if state != self.sessions.server() {
+            self.sessions.set_server(now, state);
             if state == ServerState::Crashed
                 && !matches!(self.phase, Phase::Stopped | Phase::Sleeping)
             {
                 // The connection is reset, which the process sees as soon as it runs.
                 self.deadline = now;
             }
-            self.converse(now, owner);
+            self.converse(now, handler);
         }
     }
 
     /// A frozen process reads and writes nothing, while its kernel still acknowledges and resends.
-    pub fn set_frozen(&mut self, now: Time, frozen: bool, owner: &mut impl Owner<Q, R>) {
+    pub fn set_frozen(&mut self, now: Time, frozen: bool, handler: &mut impl Handler<Q, R>) {
         if std::mem::replace(&mut self.frozen, frozen) && !frozen {
             for timer in [&mut self.deadline, &mut self.ping_at, &mut self.give_up_at] {
                 *timer = now.max(*timer);
             }
             self.calls.postpone(now);
-            self.converse(now, owner);
+            self.converse(now, handler);
         }
         self.resettle();
     }
 
-    /// Fires timers up to `until`, and returns early with the time of one that gave news.
+    /// Fires timers up to `until`, and returns early with the time of one that gave an event.
     #[inline]
-    pub fn advance(&mut self, until: Time, owner: &mut impl Owner<Q, R>) -> Option<Time> {
+    pub fn advance(&mut self, until: Time, handler: &mut impl Handler<Q, R>) -> Option<Time> {
         if self.settled {
             self.skip_pings(until);
             return None;
         }
-        self.fire_timers(until, owner)
+        self.fire_timers(until, handler)
     }
 
-    fn fire_timers(&mut self, until: Time, owner: &mut impl Owner<Q, R>) -> Option<Time> {
+    fn fire_timers(&mut self, until: Time, handler: &mut impl Handler<Q, R>) -> Option<Time> {
         while !self.settled {
             let now = self.next_timer();
             if now > until {
                 return None;
             }
-            self.fire(now, owner);
-            self.converse(now, owner);
-            if owner.has_news() {
+            self.fire(now, handler);
+            self.converse(now, handler);
+            if handler.has_events() {
                 return Some(now);
             }
         }
@@ -304,24 +292,24 @@ impl<Q: Clone, R> Client<Q, R> {
 
     /// Fires one timer: the server's first, then the process's, then TCP's.
     #[inline]
-    fn fire(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
+    fn fire(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         let is_due = |timer: Time| timer <= now && !self.frozen;
-        if self.leases.next_timer() <= now {
+        if self.sessions.next_timer() <= now {
             // A session whose welcome never came has nothing to clean up, and the client goes on.
-            let unknown = (!self.has_session).then_some(self.leases.number());
+            let unknown = (!self.has_session).then_some(self.sessions.number());
             let is_known = |&session: &u32| Some(session) != unknown;
-            if let Some(session) = self.leases.fire(now, &mut self.wire).filter(is_known) {
-                owner.end_session(session);
+            if let Some(session) = self.sessions.fire(now, &mut self.wire).filter(is_known) {
+                handler.end_session(session);
             }
         } else if is_due(self.give_up_at) {
-            self.lose_session(now, owner);
+            self.lose_session(now, handler);
         } else if is_due(self.deadline) {
-            self.pass_deadline(now, owner);
+            self.pass_deadline(now, handler);
         } else if is_due(self.ping_at) {
             self.write(now, Up::Ping);
         } else if is_due(self.calls.timer()) {
             if self.calls.fire(now, &mut self.wire.random) {
-                owner.signal(Signal::CallFailed);
+                handler.on_event(ClientEvent::CallFailed);
             }
             self.write_calls(now);
         } else {
@@ -333,19 +321,20 @@ impl<Q: Clone, R> Client<Q, R> {
         (self.config.timeout / i64::from(self.config.servers)).max(Span::MICROSECOND)
     }
 
-    fn pass_deadline(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
-        if self.phase == Phase::Sleeping && self.leases.server() != ServerState::Crashed {
-            (self.phase, self.deadline) = (Phase::Dialling, now + self.attempt_limit());
+    fn pass_deadline(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
+        if self.phase == Phase::Sleeping && self.sessions.server() != ServerState::Crashed {
+            self.phase = Phase::Dialling;
+            self.deadline = now + self.attempt_limit();
             return self.tcp.open(now, &mut self.wire);
         }
         if self.is_connected() {
-            owner.signal(Signal::Disconnected);
+            handler.on_event(ClientEvent::Disconnected);
             self.failures = 0;
             self.give_up_at =
                 if self.config.gives_up { now + self.config.timeout } else { Time::NEVER };
         }
         self.hang_up(now, false);
-        self.fail_calls(now, owner);
+        self.fail_calls(now, handler);
         self.failures += 1;
         let second = Span::from_secs(1);
         let mut sleep = Span::from_millis(100);
@@ -355,41 +344,47 @@ impl<Q: Clone, R> Client<Q, R> {
         if self.had_tcp {
             sleep += self.wire.random.within(second);
         }
-        (self.phase, self.deadline) = (Phase::Sleeping, now + sleep);
+        self.phase = Phase::Sleeping;
+        self.deadline = now + sleep;
     }
 
     fn hang_up(&mut self, now: Time, closes_session: bool) {
         if let Some(socket) = self.tcp.closed_socket().filter(|_| self.has_session) {
-            self.leases.add_straggler(now, socket, closes_session);
+            self.sessions.add_orphan(now, socket, closes_session);
         }
         for message in self.tcp.close(now, &mut self.wire) {
             if let Down::Notification(notification) = message {
                 self.missed.push(notification);
             }
         }
-        (self.phase, self.deadline, self.ping_at) = (Phase::Stopped, Time::NEVER, Time::NEVER);
-        (self.attached, self.settled) = (false, false);
+        self.phase = Phase::Stopped;
+        self.deadline = Time::NEVER;
+        self.ping_at = Time::NEVER;
+        self.attached = false;
+        self.settled = false;
     }
 
-    fn fail_calls(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
+    fn fail_calls(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         if self.calls.lose_connection(now, &mut self.wire.random) {
-            owner.signal(Signal::CallFailed);
+            handler.on_event(ClientEvent::CallFailed);
         }
     }
 
     fn drop_handle(&mut self, now: Time, closes_session: bool) {
         self.hang_up(now, closes_session);
-        self.leases.abandon();
+        self.sessions.abandon();
         self.missed.clear();
-        (self.has_session, self.had_tcp, self.failures) = (false, false, 0);
+        self.has_session = false;
+        self.had_tcp = false;
+        self.failures = 0;
         self.give_up_at = Time::NEVER;
     }
 
-    fn lose_session(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
+    fn lose_session(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         self.drop_handle(now, false);
-        owner.signal(Signal::SessionLost);
+        handler.on_event(ClientEvent::SessionLost);
         if self.config.renews {
-            self.fail_calls(now, owner);
+            self.fail_calls(now, handler);
             self.start(now);
         } else {
             self.calls.clear();
@@ -416,37 +411,40 @@ impl<Q: Clone, R> Client<Q, R> {
 
     /// Lets both ends handle what has arrived, until neither has anything.
     #[inline]
-    fn converse(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
+    fn converse(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         if self.phase == Phase::Dialling && self.tcp.is_established() && !self.frozen {
-            (self.phase, self.deadline) = (Phase::Greeting, now + self.attempt_limit());
-            (self.had_tcp, self.greeted_at) = (true, now);
+            self.phase = Phase::Greeting;
+            self.deadline = now + self.attempt_limit();
+            self.had_tcp = true;
+            self.greeted_at = now;
             self.tcp.write_client(Up::Hello);
             self.tcp.flush_client(now, &mut self.wire);
         }
         while self.tcp.has_unread() {
-            self.serve(now, owner);
+            self.serve(now, handler);
             let Some(message) = (!self.frozen).then(|| self.tcp.read_client()).flatten() else {
                 break;
             };
-            self.receive(now, message, owner);
+            self.receive(now, message, handler);
         }
         self.resettle();
     }
 
     #[inline]
-    fn serve(&mut self, now: Time, owner: &mut impl Owner<Q, R>) {
-        while self.leases.server() == ServerState::Running
+    fn serve(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
+        while self.sessions.server() == ServerState::Running
             && let Some(message) = self.tcp.read_server()
         {
             match message {
                 Up::Hello => self.answer_hello(now),
-                _ if !self.leases.touch(now) => {}
+                _ if !self.sessions.touch(now) => {}
                 Up::Ping => self.tcp.write_server(Down::Pong),
                 Up::Call(request) => {
-                    self.tcp.write_server(Down::Reply(owner.serve(self.leases.number(), request)));
+                    self.tcp
+                        .write_server(Down::Reply(handler.serve(self.sessions.number(), request)));
                 }
                 Up::Close => {
-                    self.leases.end().into_iter().for_each(|session| owner.end_session(session))
+                    self.sessions.end().into_iter().for_each(|session| handler.end_session(session))
                 }
             }
         }
@@ -454,7 +452,7 @@ impl<Q: Clone, R> Client<Q, R> {
     }
 
     fn answer_hello(&mut self, now: Time) {
-        self.attached = self.leases.greet(now, self.has_session);
+        self.attached = self.sessions.greet(now, self.has_session);
         self.tcp.write_server(if self.attached { Down::Welcome } else { Down::Expired });
         for notification in self.missed.drain(..).filter(|_| self.attached) {
             self.tcp.write_server(Down::Notification(notification));
@@ -462,23 +460,26 @@ impl<Q: Clone, R> Client<Q, R> {
     }
 
     #[inline]
-    fn receive(&mut self, now: Time, message: Down<R>, owner: &mut impl Owner<Q, R>) {
+    fn receive(&mut self, now: Time, message: Down<R>, handler: &mut impl Handler<Q, R>) {
         self.deadline = now + self.read_timeout;
         match message {
             Down::Pong => {}
             Down::Reply(reply) => {
                 self.calls.answer();
-                owner.signal(Signal::Received(reply));
+                handler.on_event(ClientEvent::Received(reply));
             }
-            Down::Notification(notification) => owner.signal(Signal::Received(notification)),
+            Down::Notification(notification) => {
+                handler.on_event(ClientEvent::Received(notification))
+            }
             Down::Welcome => {
-                (self.phase, self.has_session, self.give_up_at) =
-                    (Phase::Connected, true, Time::NEVER);
+                self.phase = Phase::Connected;
+                self.has_session = true;
+                self.give_up_at = Time::NEVER;
                 self.ping_at = now.max(self.greeted_at + self.ping_every);
-                owner.signal(Signal::Connected);
+                handler.on_event(ClientEvent::Connected);
                 self.write_calls(now);
             }
-            Down::Expired => self.lose_session(now, owner),
+            Down::Expired => self.lose_session(now, handler),
         }
     }
 
@@ -496,10 +497,10 @@ impl<Q: Clone, R> Client<Q, R> {
         self.is_connected()
             && !self.frozen
             && self.calls.is_empty()
-            && self.leases.server() == ServerState::Running
-            && self.leases.is_live()
-            && !self.leases.has_leftovers()
-            && self.ping_at < self.deadline.min(self.leases.next_timer())
+            && self.sessions.server() == ServerState::Running
+            && self.sessions.is_live()
+            && !self.sessions.has_leftovers()
+            && self.ping_at < self.deadline.min(self.sessions.next_timer())
             && self.tcp.is_at_rest()
     }
 }

@@ -2,14 +2,14 @@
 
 mod calls;
 mod client;
-mod lease;
-mod owner;
+mod handler;
+mod sessions;
 mod tree;
 
 pub(crate) use calls::Retry;
 pub(crate) use client::{Client, ClientConfig};
-pub(crate) use lease::{ServerState, TICK};
-pub(crate) use owner::{Owner, Signal};
+pub(crate) use handler::{ClientEvent, Handler};
+pub(crate) use sessions::{ServerState, TICK};
 pub use tree::{
     Mode, Name, Op, OpResult, PathId, SessionId, Stat, Tree, TreeError, WatchEvent, WatchKind,
 };

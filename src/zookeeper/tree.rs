@@ -7,8 +7,6 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use crate::sim::prefetch;
-
 /// A session at the server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SessionId(pub u32);
@@ -138,7 +136,7 @@ impl<B> Znode<B> {
     }
 }
 
-/// What few paths have, kept apart so that a leaf fits in one cache line.
+/// Children and watches. Few paths have any, so they are stored apart to keep leaves small.
 #[derive(Debug, Default)]
 struct Extras {
     /// In order of name.
@@ -151,7 +149,7 @@ struct Extras {
 struct Path<B> {
     parent: PathId,
     znode: Option<Znode<B>>,
-    /// Its place among the tree's extras, of which the first is empty and stands for none.
+    /// An index into the tree's extras. Index 0 is an empty entry, shared by paths that have none.
     extras: u32,
 }
 
@@ -221,11 +219,6 @@ impl<B: Clone> Tree<B> {
         path
     }
 
-    #[inline]
-    pub(crate) fn prefetch(&self, path: PathId) {
-        prefetch(self.at(path));
-    }
-
     /// The last part of a path.
     pub fn name(&self, path: PathId) -> &Name {
         &self.names[path.0 as usize]
@@ -286,12 +279,6 @@ impl<B: Clone> Tree<B> {
         let watches = &mut self.extras(path).child_watches;
         watches.extend(watcher.filter(|watcher| watches.last() != Some(watcher)));
         Ok(stat)
-    }
-
-    /// Takes back the latest watch on a znode's children, if it is this session's.
-    #[inline]
-    pub(crate) fn unwatch_children(&mut self, path: PathId, session: SessionId) {
-        self.extras(path).child_watches.pop_if(|latest| *latest == session);
     }
 
     /// Applies one write.

@@ -22,7 +22,7 @@ fn cause(lab: &Lab, process: Pid) -> Option<ExitCause> {
 }
 
 fn state(lab: &Lab, id: u32) -> Option<(WorkerState, u32)> {
-    lab.store.record(id).map(|record| (record.state, record.info.count))
+    lab.store.persistent(id).map(|persistent| (persistent.state, persistent.info.count))
 }
 
 fn status(lab: &mut Lab, worker: Pid) -> (Status, u32) {
@@ -78,7 +78,7 @@ fn a_replaced_process_cannot_join_arrive_depart_or_leave() {
     let [old, _] = start(&mut lab);
     let (old_info, new) = (info(&mut lab, old), lab.start_worker(0, 2));
     lab.tell(new, |controller, out| controller.wait_on_barrier(out));
-    let (before, ticket) = (lab.store.row(0), Ticket { id: 0, count: 0, wait: 1 });
+    let (before, ticket) = (lab.store.znodes_of(0), Ticket { id: 0, count: 0, wait: 1 });
     for request in [
         Request::Join(WorkerInfo { count: 1, ..old_info }),
         Request::Arrive(BarrierKind::Init, Arrival { ticket, timeout: MINUTE, is_final: false }),
@@ -89,7 +89,7 @@ fn a_replaced_process_cannot_join_arrive_depart_or_leave() {
             matches!(lab.store.apply(lab.now, SessionId(50), request.clone()), Reply::Refused),
             "{request:?}"
         );
-        assert_eq!(lab.store.row(0), before);
+        assert_eq!(lab.store.znodes_of(0), before);
     }
 }
 
@@ -296,7 +296,7 @@ fn a_killed_job_keeps_its_records_and_loses_its_arrivals() {
     let [_] = start(&mut lab);
     lab.command(Command::Kill);
     assert_eq!(
-        (lab.store.job(), lab.store.row(0).arrivals),
+        (lab.store.job(), lab.store.znodes_of(0).arrivals),
         (Some((JobState::Killed, 2)), [None; 2])
     );
     let late = lab.start_worker(1, 0);
@@ -433,7 +433,7 @@ fn closing_writes_nothing_and_ends_the_session() {
     let [worker] = start(&mut lab);
     lab.stall(lab.master(), true);
     lab.tell(worker, |controller, out| controller.close(ExitCause::Killed, out));
-    assert_eq!((state(&lab, 0), lab.store.marker(0)), (Some((WorkerState::Started, 0)), None));
+    assert_eq!((state(&lab, 0), lab.store.ephemeral(0)), (Some((WorkerState::Started, 0)), None));
 }
 
 #[test]

@@ -1,7 +1,9 @@
 //! Apache Storm 2.8.8's own blacklist and placement decisions.
 
 use flapsim::scenario::{BadSlots, Blacklist, Resources};
-use flapsim::scheduler::replay::{BlacklistReplay, Layout, Offer, Seat, Site, Standing, place};
+use flapsim::scheduler::replay::{
+    BanStatus, BlacklistReplay, Offer, SchedulerAssignment, SupervisorDetails, WorkerSlot, place,
+};
 use flapsim::sim::Span;
 use itertools::Itertools;
 use serde::Deserialize;
@@ -109,7 +111,7 @@ fn replay_blacklist(case: BlacklistCase) {
         round.patch(&mut offers, &supervisors);
         let needed = Resources { cpu: round.need_cpu, memory: round.need_mem };
         let ours = replay.round(number, &offers, round.need.max(0) as u64, needed);
-        let those = |test: fn(&Standing) -> bool| ours.iter().positions(test);
+        let those = |test: fn(&BanStatus) -> bool| ours.iter().positions(test);
         let at = format!("case {name}, round {number}");
 
         let told =
@@ -167,16 +169,16 @@ struct PlacementCase {
 fn replay_placement(case: PlacementCase) {
     // A worker can sit on a port that is no longer offered, so those get a position too.
     let held = case.topologies.iter().flat_map(|topology| topology.before.iter().flatten());
-    let seat = |&(s, port): &RecordedSlot| -> Seat {
+    let seat = |&(s, port): &RecordedSlot| -> WorkerSlot {
         let used = held.clone().filter(|slot| slot.0 == s).map(|slot| &slot.1);
         let ports = case.supervisors[s].ports.iter().chain(used).sorted().dedup();
         (s, ports.take_while(|other| **other < port).count() as u8)
     };
-    let layout = |executors: &[Option<RecordedSlot>], freed: &[RecordedSlot]| Layout {
+    let layout = |executors: &[Option<RecordedSlot>], freed: &[RecordedSlot]| SchedulerAssignment {
         executors: executors.iter().map(|slot| slot.as_ref().map(seat)).collect(),
         freed: freed.iter().map(seat).collect(),
     };
-    let sites = case.supervisors.iter().enumerate().map(|(s, supervisor)| Site {
+    let sites = case.supervisors.iter().enumerate().map(|(s, supervisor)| SupervisorDetails {
         id: &supervisor.id,
         host: &supervisor.host,
         ports: (!supervisor.absent)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use flapsim::sim::{BarrierKind, ExitCause, Span};
 use flapsim::twister2::protocol::{
-    Answer, Command, Entry, JobEvent, Limits, ListenerCall, Query, WaitResult, WorkerInfo,
+    Answer, Command, JobEvent, Limits, ListenerCall, LogEntry, Query, WaitResult, WorkerInfo,
     WorkerState,
 };
 use serde::Deserialize;
@@ -45,7 +45,7 @@ fn result_name(result: WaitResult) -> String {
     }
 }
 
-fn event(entry: &Entry) -> Value {
+fn event(entry: &LogEntry) -> Value {
     let mut fields = match entry.event {
         JobEvent::AllJoined(ref all) => {
             json!({ "type": "AllJoined", "number_of_workers": all.len(), "workers": all.iter().copied().map(info).collect::<Value>() })
@@ -154,18 +154,18 @@ impl Replay {
     fn tree(&self) -> Value {
         let store = &self.lab.store;
         let ids = |has: &dyn Fn(u32) -> bool| store.ids().filter(|&id| has(id)).collect::<Vec<_>>();
-        let record = |id: u32| {
+        let persistent = |id: u32| {
             Some((
                 id.to_string(),
-                store.record(id).map(|it| json!([it.state.to_string(), it.info.count]))?,
+                store.persistent(id).map(|it| json!([it.state.to_string(), it.info.count]))?,
             ))
         };
         json!({
             "job": store.job().map(|(state, size)| json!([state.to_string(), size])),
             "master": store.master().map(|(state, count)| json!([state.to_string(), format!("jm{count}")])),
             "ended": store.has_ended(),
-            "records": store.ids().filter_map(record).collect::<Map<_, _>>(),
-            "markers": ids(&|id| store.marker(id).is_some()),
+            "records": store.ids().filter_map(persistent).collect::<Map<_, _>>(),
+            "markers": ids(&|id| store.ephemeral(id).is_some()),
             "default": ids(&|id| store.arrival(BarrierKind::Default, id).is_some()),
             "init": ids(&|id| store.arrival(BarrierKind::Init, id).is_some()),
         })

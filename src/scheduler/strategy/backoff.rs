@@ -15,12 +15,12 @@ pub(super) struct Backoff {
     period: Span,
     allowance: usize,
     strikes: Strikes,
-    records: BTreeMap<Subject, Record>,
+    histories: BTreeMap<Subject, BanHistory>,
     ban_ends: Timers<Subject>,
 }
 
 #[derive(Default)]
-struct Record {
+struct BanHistory {
     /// Rounds in a row with a strike, up to the one before `streak_end`.
     streak: u32,
     streak_end: u64,
@@ -40,7 +40,7 @@ impl Backoff {
                 &setup.blacklist,
                 Strikes::DEFAULT_WINDOW.max(settings.strikes_in_a_row.into()),
             ),
-            records: BTreeMap::new(),
+            histories: BTreeMap::new(),
             ban_ends: Timers::default(),
         }
     }
@@ -48,21 +48,22 @@ impl Backoff {
     fn ban(&mut self, round: &mut Round<'_>, subject: Subject) {
         let scenario::Backoff { base_time, max_time, decay_every, .. } = self.settings;
         let max_time = max_time.max(base_time);
-        let record = self.records.entry(subject).or_default();
-        let in_service = self.period * (round.number() - record.freed_in) as i64;
-        record.multiplier = (record.multiplier - in_service / decay_every).max(0);
-        if base_time * record.multiplier < max_time + base_time {
-            record.multiplier += 1;
+        let history = self.histories.entry(subject).or_default();
+        let in_service = self.period * (round.number() - history.freed_in) as i64;
+        history.multiplier = (history.multiplier - in_service / decay_every).max(0);
+        if base_time * history.multiplier < max_time + base_time {
+            history.multiplier += 1;
         }
-        let length = (base_time * record.multiplier).min(max_time);
-        round.ban(subject, record.streak);
+        let length = (base_time * history.multiplier).min(max_time);
+        round.ban(subject, history.streak);
         self.ban_ends.set(subject, round.number() + rounds_covering(length, self.period));
     }
 
     fn free(&mut self, subject: Subject, now: u64) {
         self.ban_ends.cancel(subject);
-        let record = self.records.entry(subject).or_default();
-        (record.streak, record.freed_in) = (0, now);
+        let history = self.histories.entry(subject).or_default();
+        history.streak = 0;
+        history.freed_in = now;
     }
 }
 
@@ -74,14 +75,14 @@ impl Strategy for Backoff {
             self.free(subject, now);
         }
         for strike in self.strikes.take(round) {
-            let record = self.records.entry(strike.subject).or_default();
-            if round.is_banned(strike.subject) || record.streak_end > now {
+            let history = self.histories.entry(strike.subject).or_default();
+            if round.is_banned(strike.subject) || history.streak_end > now {
                 continue;
             }
-            record.streak = if record.streak_end == now { record.streak + 1 } else { 1 };
-            record.streak_end = now + 1;
-            round.strike(strike.subject, strike.cause, record.streak.into(), needed.into());
-            if record.streak >= needed && self.ban_ends.len() < self.allowance {
+            history.streak = if history.streak_end == now { history.streak + 1 } else { 1 };
+            history.streak_end = now + 1;
+            round.strike(strike.subject, strike.cause, history.streak.into(), needed.into());
+            if history.streak >= needed && self.ban_ends.len() < self.allowance {
                 self.ban(round, strike.subject);
             }
         }

@@ -18,12 +18,12 @@ pub(super) struct Damping {
     /// In rounds.
     half_life: f64,
     strikes: Strikes,
-    records: BTreeMap<Subject, Record>,
+    penalties: BTreeMap<Subject, Penalty>,
     ban_ends: Timers<Subject>,
 }
 
 #[derive(Default)]
-struct Record {
+struct Penalty {
     /// As of round `flapped_in`.
     penalty: f64,
     flapped_in: u64,
@@ -42,7 +42,7 @@ impl Damping {
             ceiling: settings.ceiling(),
             half_life: settings.half_life.seconds() / period.seconds(),
             strikes: Strikes::new(&setup.blacklist, Strikes::DEFAULT_WINDOW),
-            records: BTreeMap::new(),
+            penalties: BTreeMap::new(),
             ban_ends: Timers::default(),
         }
     }
@@ -55,7 +55,7 @@ impl Strategy for Damping {
             round.resume(subject);
         }
         for strike in self.strikes.take(round) {
-            let record = self.records.entry(strike.subject).or_default();
+            let record = self.penalties.entry(strike.subject).or_default();
             // Staying down is no new flap.
             if strike.cause != StrikeCause::SendFailure
                 && record.down_in.replace(now).is_some_and(|last| last + 1 == now)

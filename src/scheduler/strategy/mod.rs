@@ -38,6 +38,9 @@ pub trait Strategy {
     }
 }
 
+/// Makes a strategy: one for each run, and another whenever Nimbus restarts.
+pub type StrategyFactory<'a> = dyn Fn(&Setup) -> Box<dyn Strategy> + 'a;
+
 /// The strategy that `setup` names.
 pub fn built_in(setup: &Setup) -> Box<dyn Strategy> {
     let (settings, period) = (&setup.blacklist, setup.timing.monitor_every);

@@ -1,4 +1,4 @@
-//! A yardstick that no real Nimbus could run.
+//! The best case to compare with: a strategy that sees the faults, as no real Nimbus can.
 
 use super::timers::Timers;
 use super::{Strategy, rounds_covering};

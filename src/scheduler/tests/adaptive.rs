@@ -22,7 +22,7 @@ fn in_first_rack(harness: &Harness<'_>) -> usize {
 fn a_job_that_loses_a_worker_leaves_its_rack_and_a_running_one_stays() {
     let setup = racks("{ name: a, count: 2, workers: 12 }", "");
     let mut harness = Harness::started(&setup);
-    harness.nimbus.report_dead(JobId(0), 0);
+    harness.scheduler.report_dead(JobId(0), 0);
     harness.run(1);
     let homes = harness.homes();
     assert!(homes[..12].iter().all(|home| *home >= 3), "{homes:?}");
@@ -48,7 +48,7 @@ fn without_a_hunch_it_takes_two_nodes_to_blame_a_rack() {
 fn a_storm_worker_that_dies_beside_a_live_one_says_nothing_of_the_rack() {
     let setup = racks("{ name: a, workers: 24, protocol: storm }", "");
     let mut harness = Harness::started(&setup);
-    harness.nimbus.report_dead(JobId(0), 0);
+    harness.scheduler.report_dead(JobId(0), 0);
     harness.run(1);
     assert_eq!(harness.rounds_of("worker_unassigned").len(), 2, "only its own node is left");
 }
@@ -74,10 +74,10 @@ fn a_suspect_is_used_last_until_it_is_forgotten() {
         let mut harness = Harness::new(&setup);
         harness.absence(&[0], 1);
         harness.run(pause);
-        harness.nimbus.submit(JobId(0));
+        harness.scheduler.submit(JobId(0));
         harness.run(1);
         assert_eq!(harness.homes(), [home]);
-        harness.nimbus.resize(JobId(0), 2);
+        harness.scheduler.resize(JobId(0), 2);
         harness.run(1);
         assert_eq!(harness.homes(), [home, 1 - home]);
     }
@@ -116,7 +116,7 @@ fn nodes_that_have_had_their_turn_in_a_rolling_restart_get_work_again() {
         harness.absence(&[node], 4);
         harness.run(8);
     }
-    harness.nimbus.submit(JobId(0));
+    harness.scheduler.submit(JobId(0));
     harness.run(1);
     assert_eq!(harness.homes(), [0]);
 }

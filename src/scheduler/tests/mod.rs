@@ -1,14 +1,14 @@
-//! Nimbus on its own, with a test in the world's place.
+//! The scheduler on its own, with a test in Nimbus's place.
 
 mod adaptive;
 mod model;
-mod nimbus;
 mod properties;
 mod rivals;
+mod rounds;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Nimbus, Subject, built_in};
+use super::{BlacklistScheduler, Subject, built_in};
 use crate::scenario::{Scenario, Setup};
 use crate::sim::{Event, JobId, Slot, SupervisorId};
 
@@ -22,9 +22,9 @@ fn slot(supervisor: u32, port: u8) -> Slot {
     Slot { supervisor: SupervisorId(supervisor), port }
 }
 
-/// A Nimbus, and what its events have said so far.
+/// A scheduler, and what its events have said so far.
 struct Harness<'a> {
-    nimbus: Nimbus<'a>,
+    scheduler: BlacklistScheduler<'a>,
     next: u64,
     skips: bool,
     log: Vec<(u64, Event)>,
@@ -38,7 +38,7 @@ impl<'a> Harness<'a> {
     fn new(setup: &'a Setup) -> Self {
         let tie_order = (0..setup.cluster.supervisor_count() as u64).collect();
         Self {
-            nimbus: Nimbus::new(setup, built_in(setup), tie_order),
+            scheduler: BlacklistScheduler::new(setup, built_in(setup), tie_order),
             next: 0,
             skips: true,
             log: Vec::new(),
@@ -51,7 +51,7 @@ impl<'a> Harness<'a> {
     /// The same after round 0, which places every job.
     fn started(setup: &'a Setup) -> Self {
         let mut harness = Self::new(setup);
-        (0..setup.jobs.len() as u32).for_each(|job| harness.nimbus.submit(JobId(job)));
+        (0..setup.jobs.len() as u32).for_each(|job| harness.scheduler.submit(JobId(job)));
         harness.run(1);
         harness
     }
@@ -60,10 +60,10 @@ impl<'a> Harness<'a> {
     fn run(&mut self, rounds: u64) -> Vec<Event> {
         let mut all = Vec::new();
         for number in self.next..self.next + rounds {
-            if !self.skips || self.nimbus.next_round().is_some_and(|next| next <= number) {
+            if !self.skips || self.scheduler.next_round().is_some_and(|next| next <= number) {
                 let mut events = Vec::new();
-                self.nimbus.round(number, None, &mut events).unwrap();
-                self.nimbus.check().unwrap();
+                self.scheduler.round(number, None, &mut events).unwrap();
+                self.scheduler.check().unwrap();
                 self.hear(number, &events);
                 all.extend(events);
             }
@@ -74,7 +74,7 @@ impl<'a> Harness<'a> {
 
     fn restart(&mut self, setup: &Setup) {
         let mut events = Vec::new();
-        self.nimbus.restart(built_in(setup), &mut events);
+        self.scheduler.restart(built_in(setup), &mut events);
         self.hear(self.next, &events);
     }
 
@@ -107,9 +107,9 @@ impl<'a> Harness<'a> {
 
     /// These supervisors are away for this many rounds.
     fn absence(&mut self, supervisors: &[u32], rounds: u64) -> Vec<Event> {
-        supervisors.iter().for_each(|&id| self.nimbus.set_present(SupervisorId(id), false));
+        supervisors.iter().for_each(|&id| self.scheduler.set_present(SupervisorId(id), false));
         let events = self.run(rounds);
-        supervisors.iter().for_each(|&id| self.nimbus.set_present(SupervisorId(id), true));
+        supervisors.iter().for_each(|&id| self.scheduler.set_present(SupervisorId(id), true));
         events
     }
 
@@ -117,7 +117,7 @@ impl<'a> Harness<'a> {
     fn deaths_on(&mut self, supervisors: &[u32]) -> Vec<Event> {
         for (&(job, id), slot) in &self.workers {
             if supervisors.contains(&slot.supervisor.0) {
-                self.nimbus.report_dead(job, id);
+                self.scheduler.report_dead(job, id);
             }
         }
         self.run(1)

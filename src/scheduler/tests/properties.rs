@@ -108,17 +108,17 @@ impl Step {
     }
 
     fn apply(self, harness: &mut Harness<'_>, setup: &Setup) {
-        let nimbus = &mut harness.nimbus;
+        let scheduler = &mut harness.scheduler;
         match self {
-            Self::Present(s, up) => nimbus.set_present(SupervisorId(s), up),
-            Self::Ports(s, ports) => nimbus.set_ports(SupervisorId(s), ports.into()),
-            Self::SendFails(s) => nimbus.report_send_failure(SupervisorId(s)),
+            Self::Present(s, up) => scheduler.set_present(SupervisorId(s), up),
+            Self::Ports(s, ports) => scheduler.set_ports(SupervisorId(s), ports.into()),
+            Self::SendFails(s) => scheduler.report_send_failure(SupervisorId(s)),
             Self::Faulty(s, faulty) => {
-                nimbus.set_faulty(setup.cluster.host_of(SupervisorId(s)), faulty)
+                scheduler.set_faulty(setup.cluster.host_of(SupervisorId(s)), faulty)
             }
-            Self::Dead(job, id) => nimbus.report_dead(JobId(job), id),
-            Self::Resize(job, size) => nimbus.resize(JobId(job), size),
-            Self::Retire(job, id) => nimbus.retire(JobId(job), id),
+            Self::Dead(job, id) => scheduler.report_dead(JobId(job), id),
+            Self::Resize(job, size) => scheduler.resize(JobId(job), size),
+            Self::Retire(job, id) => scheduler.retire(JobId(job), id),
             Self::Restart => harness.restart(setup),
             Self::Rounds(rounds) => _ = harness.run(rounds),
         }
@@ -195,6 +195,6 @@ proptest! {
         for step in history(&setup, steps).chain([Step::Rounds(2000)]) {
             step.apply(&mut harness, &setup);
         }
-        prop_assert_eq!(harness.nimbus.next_round(), None);
+        prop_assert_eq!(harness.scheduler.next_round(), None);
     }
 }

@@ -70,13 +70,13 @@ fn the_oracle_empties_a_node_for_as_long_as_it_is_faulty() {
         "cluster: { nodes: 2 }\njobs: [{ name: j, workers: 2 }]\nblacklist: { strategy: oracle, oracle: { delay: 25s } }",
     );
     let mut harness = Harness::started(&setup);
-    harness.nimbus.set_faulty(NodeId(0), true);
+    harness.scheduler.set_faulty(NodeId(0), true);
     harness.run(9);
     assert_eq!((harness.rounds_of("banned"), harness.homes()), (vec![4], vec![1, 1]));
     harness.restart(&setup);
     harness.run(5);
     assert_eq!(harness.banned(), [0], "a new oracle is told again");
-    harness.nimbus.set_faulty(NodeId(0), false);
+    harness.scheduler.set_faulty(NodeId(0), false);
     harness.run(1);
     assert!(harness.bans.is_empty());
 }

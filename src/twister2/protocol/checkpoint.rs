@@ -24,7 +24,7 @@ impl CheckpointClient {
 pub(super) struct Reports {
     latest: BTreeMap<u32, Span>,
     /// How many workers are at each version.
-    standing: BTreeMap<Span, u32>,
+    workers_at: BTreeMap<Span, u32>,
 }
 
 impl Reports {
@@ -34,10 +34,10 @@ impl Reports {
             return None;
         }
         if let Some(before) = self.latest.insert(id, version) {
-            self.standing.entry(before).and_modify(|workers| *workers -= 1);
-            self.standing.retain(|_, workers| *workers > 0);
+            self.workers_at.entry(before).and_modify(|workers| *workers -= 1);
+            self.workers_at.retain(|_, workers| *workers > 0);
         }
-        *self.standing.entry(version).or_default() += 1;
-        self.standing.keys().next().copied().filter(|_| self.latest.len() == size as usize)
+        *self.workers_at.entry(version).or_default() += 1;
+        self.workers_at.keys().next().copied().filter(|_| self.latest.len() == size as usize)
     }
 }

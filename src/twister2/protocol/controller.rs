@@ -5,7 +5,7 @@
 use std::rc::Rc;
 
 use super::{
-    Action, Answer, Arrival, CheckpointClient, Entry, Exit, JobEvent, ListenerCall, Listeners,
+    Action, Answer, Arrival, CheckpointClient, Exit, JobEvent, ListenerCall, Listeners, LogEntry,
     Query, Reply, Request, Ticket, Watch, WorkerInfo, WorkerState,
 };
 use crate::sim::{BarrierKind, BarrierResult, ExitCause, Span, Time};
@@ -31,7 +31,7 @@ pub enum WaitResult {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Life {
+enum Phase {
     Reading {
         gives_up: Time,
     },
@@ -48,7 +48,7 @@ enum Life {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum WaitStage {
+enum WaitPhase {
     Arriving,
     Waiting,
     Departing,
@@ -58,16 +58,14 @@ enum WaitStage {
 struct Wait {
     barrier: BarrierKind,
     arrival: Arrival,
-    stage: WaitStage,
+    phase: WaitPhase,
     result: Option<WaitResult>,
 }
 
 #[derive(Debug)]
-// In this order, so that a round trip on a clean link touches few cache lines.
-#[repr(C)]
 pub struct Controller {
     info: WorkerInfo,
-    life: Life,
+    phase: Phase,
     /// The next poll for the job znode, or the end of a wait.
     timer: Time,
     all_workers_deadline: Time,
@@ -75,7 +73,7 @@ pub struct Controller {
     waits_begun: u32,
     size: u32,
     /// The last event applied, which carries the roster.
-    latest: Option<Rc<Entry>>,
+    latest: Option<Rc<LogEntry>>,
     applied: u32,
     is_fetching: bool,
     fetch_again: bool,
@@ -92,7 +90,7 @@ impl Controller {
         out.push(Action::Call(Request::ReadJob));
         Self {
             info,
-            life: Life::Reading { gives_up: now + JOIN_TIMEOUT },
+            phase: Phase::Reading { gives_up: now + JOIN_TIMEOUT },
             timer: Time::NEVER,
             all_workers_deadline: Time::NEVER,
             wait: None,
@@ -152,19 +150,7 @@ impl Controller {
     /// Whether it has joined, and has not begun to leave.
     #[inline]
     pub fn is_running(&self) -> bool {
-        self.life == Life::Running
-    }
-
-    /// Whether it is blocked at a barrier, with no call under way.
-    #[inline]
-    pub fn is_blocked(&self) -> bool {
-        !self.is_fetching && self.wait.is_some_and(|wait| wait.stage == WaitStage::Waiting)
-    }
-
-    /// Takes the events up to this one as applied.
-    #[inline]
-    pub fn pass_over(&mut self, entry: &Rc<Entry>) {
-        (self.latest, self.applied) = (Some(Rc::clone(entry)), entry.index + 1);
+        self.phase == Phase::Running
     }
 
     pub fn listeners(&mut self) -> &mut Listeners {
@@ -215,7 +201,7 @@ impl Controller {
         self.waits_begun += 1;
         let ticket = Ticket { id: self.info.id, count: self.info.count, wait: self.waits_begun };
         let arrival = Arrival { ticket, timeout, is_final };
-        self.wait = Some(Wait { barrier, arrival, stage: WaitStage::Arriving, result: None });
+        self.wait = Some(Wait { barrier, arrival, phase: WaitPhase::Arriving, result: None });
         out.push(Action::Call(Request::Arrive(barrier, arrival)));
     }
 
@@ -226,15 +212,15 @@ impl Controller {
         cause: ExitCause,
         out: &mut Vec<Action>,
     ) {
-        let is_writing = match self.life {
-            Life::Reading { .. } => return self.close(cause, out),
-            Life::Leaving { .. } | Life::Over => return,
-            Life::Joining => true,
-            Life::Watching | Life::Running => {
-                self.wait.is_some_and(|wait| wait.stage != WaitStage::Waiting)
+        let is_writing = match self.phase {
+            Phase::Reading { .. } => return self.close(cause, out),
+            Phase::Leaving { .. } | Phase::Over => return,
+            Phase::Joining => true,
+            Phase::Watching | Phase::Running => {
+                self.wait.is_some_and(|wait| wait.phase != WaitPhase::Waiting)
             }
         };
-        self.stop_as(Life::Leaving {
+        self.stop_as(Phase::Leaving {
             exit: Exit { cause, wrote: Some(state) },
             writes_ahead: is_writing.into(),
         });
@@ -253,13 +239,15 @@ impl Controller {
 
     /// Closes the session and exits, writing nothing.
     pub fn close(&mut self, cause: ExitCause, out: &mut Vec<Action>) {
-        self.stop_as(Life::Over);
+        self.stop_as(Phase::Over);
         out.push(Action::Exit(Exit { cause, wrote: None }));
     }
 
-    fn stop_as(&mut self, life: Life) {
-        (self.life, self.wait) = (life, None);
-        (self.timer, self.all_workers_deadline) = (Time::NEVER, Time::NEVER);
+    fn stop_as(&mut self, phase: Phase) {
+        self.phase = phase;
+        self.wait = None;
+        self.timer = Time::NEVER;
+        self.all_workers_deadline = Time::NEVER;
     }
 
     #[inline]
@@ -274,8 +262,8 @@ impl Controller {
         }
         if self.timer <= now {
             self.timer = Time::NEVER;
-            match self.life {
-                Life::Reading { .. } => out.push(Action::Call(Request::ReadJob)),
+            match self.phase {
+                Phase::Reading { .. } => out.push(Action::Call(Request::ReadJob)),
                 _ => self.end_wait(WaitResult::LocalTimeout, out),
             }
         }
@@ -283,18 +271,18 @@ impl Controller {
 
     #[inline]
     pub fn on_reply(&mut self, now: Time, reply: Reply, out: &mut Vec<Action>) {
-        match (self.life, reply) {
-            (Life::Over, _) => {}
-            (Life::Leaving { exit, writes_ahead }, Reply::Written | Reply::Refused) => {
+        match (self.phase, reply) {
+            (Phase::Over, _) => {}
+            (Phase::Leaving { exit, writes_ahead }, Reply::Written | Reply::Refused) => {
                 match writes_ahead.checked_sub(1) {
-                    Some(writes_ahead) => self.life = Life::Leaving { exit, writes_ahead },
+                    Some(writes_ahead) => self.phase = Phase::Leaving { exit, writes_ahead },
                     None => {
-                        self.life = Life::Over;
+                        self.phase = Phase::Over;
                         out.push(Action::Exit(exit));
                     }
                 }
             }
-            (Life::Leaving { .. }, _) => {}
+            (Phase::Leaving { .. }, _) => {}
             (_, Reply::Notified(watch)) => {
                 self.watches_master &= watch != Watch::Master;
                 self.fetch(out);
@@ -308,21 +296,23 @@ impl Controller {
                 }
                 self.finish_fetch(out);
             }
-            (Life::Joining, Reply::Written) => {
-                self.life = Life::Watching;
+            (Phase::Joining, Reply::Written) => {
+                self.phase = Phase::Watching;
                 self.fetch(out);
             }
             (_, Reply::Written) => self.on_wait_written(now, out),
-            (Life::Reading { gives_up }, Reply::NoJob) if now < gives_up => {
+            (Phase::Reading { gives_up }, Reply::NoJob) if now < gives_up => {
                 self.timer = now + JOB_POLL
             }
             (_, Reply::NoJob) => self.close(ExitCause::JobMissing, out),
             (_, Reply::Job { size, events }) => {
-                (self.size, self.applied) = (size, events);
+                self.size = size;
+                self.applied = events;
                 out.push(Action::Call(Request::ReadPast { count: events }));
             }
             (_, Reply::Past(latest)) => {
-                (self.latest, self.life) = (latest, Life::Joining);
+                self.latest = latest;
+                self.phase = Phase::Joining;
                 self.announce_all_joined(out);
                 out.push(Action::Call(Request::Join(self.info)));
             }
@@ -361,7 +351,7 @@ impl Controller {
         } else {
             self.finish_fetch(out);
         }
-        if self.life == Life::Watching {
+        if self.phase == Phase::Watching {
             self.begin(out);
         }
     }
@@ -372,15 +362,16 @@ impl Controller {
         } else if self.limits.max_restarts.is_some_and(|limit| self.info.count >= limit) {
             self.update_worker_status(WorkerState::FullyFailed, ExitCause::LimitReached, out);
         } else {
-            self.life = Life::Running;
+            self.phase = Phase::Running;
             out.push(Action::Ready);
         }
     }
 
     /// Applies one event, and returns whether the process goes on.
     #[inline]
-    fn handle(&mut self, entry: &Rc<Entry>, out: &mut Vec<Action>) -> bool {
-        self.pass_over(entry);
+    fn handle(&mut self, entry: &Rc<LogEntry>, out: &mut Vec<Action>) -> bool {
+        self.latest = Some(Rc::clone(entry));
+        self.applied = entry.index + 1;
         let own = self.info;
         let call = match entry.event {
             JobEvent::BarrierDone { result, is_final, .. } => {
@@ -436,7 +427,7 @@ impl Controller {
     #[inline]
     fn on_barrier_done(
         &mut self,
-        entry: &Rc<Entry>,
+        entry: &Rc<LogEntry>,
         result: BarrierResult,
         is_final: bool,
         out: &mut Vec<Action>,
@@ -459,8 +450,9 @@ impl Controller {
     fn end_wait(&mut self, result: WaitResult, out: &mut Vec<Action>) {
         let Some(wait) = &mut self.wait else { return };
         wait.result = Some(result);
-        if wait.stage == WaitStage::Waiting {
-            (wait.stage, self.timer) = (WaitStage::Departing, Time::NEVER);
+        if wait.phase == WaitPhase::Waiting {
+            wait.phase = WaitPhase::Departing;
+            self.timer = Time::NEVER;
             out.push(Action::Call(Request::Depart(wait.barrier, wait.arrival.ticket)));
         }
     }
@@ -468,8 +460,8 @@ impl Controller {
     #[inline]
     fn on_wait_written(&mut self, now: Time, out: &mut Vec<Action>) {
         let Some(wait) = &mut self.wait else { return };
-        match (std::mem::replace(&mut wait.stage, WaitStage::Waiting), wait.result) {
-            (WaitStage::Departing, Some(result)) => {
+        match (std::mem::replace(&mut wait.phase, WaitPhase::Waiting), wait.result) {
+            (WaitPhase::Departing, Some(result)) => {
                 out.push(Action::WaitEnded(wait.barrier, result));
                 self.wait = None;
             }

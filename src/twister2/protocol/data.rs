@@ -64,7 +64,7 @@ pub enum MasterState {
 
 /// A worker's persistent znode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Record {
+pub struct WorkerWithState {
     pub state: WorkerState,
     pub info: WorkerInfo,
 }
@@ -88,9 +88,9 @@ pub struct Arrival {
 
 /// All the znodes of one id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Row {
-    pub record: Option<Record>,
-    pub has_marker: bool,
+pub struct WorkerZnodes {
+    pub persistent: Option<WorkerWithState>,
+    pub has_ephemeral: bool,
     /// By [`BarrierKind`].
     pub arrivals: [Option<Arrival>; 2],
 }
@@ -128,17 +128,6 @@ impl JobEvent {
         !matches!(self, Self::AllJoined(_) | Self::BarrierDone { .. })
     }
 
-    /// The id of the one worker that it is about.
-    #[inline]
-    pub fn subject(&self) -> Option<u32> {
-        match *self {
-            Self::WorkerFailed { id, .. } | Self::WorkerRestarted(WorkerInfo { id, .. }) => {
-                Some(id)
-            }
-            _ => None,
-        }
-    }
-
     /// The tickets of an init barrier that succeeded.
     pub fn init_success(&self) -> Option<&Rc<[Ticket]>> {
         match self {
@@ -165,7 +154,7 @@ pub type Roster = RedBlackTreeMap<u32, WorkerInfo>;
 
 /// An event, with what the log up to it adds up to. A worker needs only its latest.
 #[derive(Debug)]
-pub struct Entry {
+pub struct LogEntry {
     pub index: u32,
     /// The count of the job master that published it.
     pub master: u32,
@@ -176,26 +165,18 @@ pub struct Entry {
     pub committed: bool,
 }
 
-impl Entry {
-    /// Without `keeps_roster`, the roster stays empty.
-    pub(super) fn after(
-        previous: Option<&Self>,
-        master: u32,
-        event: JobEvent,
-        keeps_roster: bool,
-    ) -> Self {
+impl LogEntry {
+    pub(super) fn after(previous: Option<&Self>, master: u32, event: JobEvent) -> Self {
         let index = previous.map_or(0, |entry| entry.index + 1);
         let mut workers = previous.map(|entry| entry.workers.clone()).unwrap_or_default();
         let mut all_joined = previous.is_some_and(|entry| entry.all_joined);
         let mut committed = previous.is_some_and(|entry| entry.committed);
         match event {
             JobEvent::AllJoined(ref infos) => {
-                if keeps_roster {
-                    workers = infos.iter().map(|info| (info.id, *info)).collect();
-                }
+                workers = infos.iter().map(|info| (info.id, *info)).collect();
                 all_joined = true;
             }
-            JobEvent::WorkerRestarted(info) if keeps_roster => workers.insert_mut(info.id, info),
+            JobEvent::WorkerRestarted(info) => workers.insert_mut(info.id, info),
             JobEvent::JobScaled { change, size } => {
                 all_joined &= change <= 0;
                 for removed in size..size.saturating_add_signed(-change) {
@@ -203,9 +184,7 @@ impl Entry {
                 }
             }
             JobEvent::BarrierDone { is_final, .. } => committed |= is_final,
-            JobEvent::WorkerRestarted(_)
-            | JobEvent::WorkerFailed { .. }
-            | JobEvent::JobMasterRestarted { .. } => {}
+            JobEvent::WorkerFailed { .. } | JobEvent::JobMasterRestarted { .. } => {}
         }
         Self { index, master, event, workers, all_joined, committed }
     }
@@ -224,10 +203,10 @@ pub enum Body {
         state: MasterState,
         count: u32,
     },
-    Record(Record),
+    Worker(WorkerWithState),
     /// With the time of its creation.
     Arrival(Arrival, Time),
-    Event(Rc<Entry>),
+    Event(Rc<LogEntry>),
 }
 
 impl fmt::Display for Body {
@@ -237,7 +216,9 @@ impl fmt::Display for Body {
             Self::Job { state, size } => write!(out, "{state}, {size} workers"),
             Self::Time(time) => time.fmt(out),
             Self::Master { state, count } => write!(out, "{state}, count {count}"),
-            Self::Record(Record { state, info }) => write!(out, "{state}, count {}", info.count),
+            Self::Worker(WorkerWithState { state, info }) => {
+                write!(out, "{state}, count {}", info.count)
+            }
             Self::Arrival(Arrival { ticket, is_final, .. }, since) => {
                 let kind = if *is_final { "final wait" } else { "wait" };
                 write!(out, "count {}, {kind} {}, since {since}", ticket.count, ticket.wait)

@@ -1,7 +1,7 @@
 //! The job master. It acts on what it sees, never on a notification, and writes one thing at a time.
 
 use super::checkpoint::Reports;
-use super::mirror::Mirror;
+use super::view::JobView;
 use super::{Action, Exit, JobEvent, JobState, Reply, Request, WorkerInfo};
 use crate::sim::{BarrierKind, BarrierResult, ExitCause, Span, Time};
 
@@ -28,7 +28,7 @@ enum Awaiting {
 pub struct Master {
     count: u32,
     awaiting: Awaiting,
-    mirror: Mirror,
+    view: JobView,
     /// Where the last view left off, and whether another is due.
     seen: Option<u64>,
     needs_view: bool,
@@ -45,7 +45,7 @@ impl Master {
         Self {
             count,
             awaiting: Awaiting::Start,
-            mirror: Mirror::default(),
+            view: JobView::default(),
             seen: None,
             needs_view: true,
             clocks: [None; 2],
@@ -76,11 +76,11 @@ impl Master {
 
     pub fn on_checkpoint(&mut self, worker: WorkerInfo, version: Span, out: &mut Vec<Action>) {
         let listed =
-            self.mirror.executing.as_ref().and_then(|tickets| tickets.get(worker.id as usize));
-        if !self.mirror.faulty && listed.is_some_and(|ticket| ticket.count == worker.count) {
+            self.view.executing.as_ref().and_then(|tickets| tickets.get(worker.id as usize));
+        if !self.view.faulty && listed.is_some_and(|ticket| ticket.count == worker.count) {
             out.extend(
                 self.checkpoints
-                    .add(worker.id, version, self.mirror.size())
+                    .add(worker.id, version, self.view.size())
                     .map(Action::StoreCheckpoint),
             );
         }
@@ -98,18 +98,18 @@ impl Master {
             }
             (Awaiting::Log { size }, Reply::Events(entries)) => {
                 // The log's own scalings then drop the ids that they removed.
-                self.mirror.resize(size);
-                entries.iter().for_each(|entry| self.mirror.learn(&entry.event));
+                self.view.resize(size);
+                entries.iter().for_each(|entry| self.view.learn(&entry.event));
             }
             (Awaiting::View, Reply::View { rows, seen }) => {
-                rows.iter().for_each(|&(id, row)| self.mirror.see(id, row));
+                rows.iter().for_each(|&(id, row)| self.view.see(id, row));
                 self.seen = Some(seen);
             }
             (Awaiting::Publish(event), Reply::Written) => {
                 if event.init_success().is_some() {
                     self.checkpoints = Reports::default();
                 }
-                self.mirror.learn(&event);
+                self.view.learn(&event);
             }
             (Awaiting::Publish(_), Reply::Stale) => self.needs_view = true,
             (awaited, reply) => {
@@ -132,14 +132,16 @@ impl Master {
         if !self.is_idle() {
             return;
         }
-        let (totals, size) = (self.mirror.totals, self.mirror.size());
+        let (totals, size) = (self.view.totals, self.view.size());
         if std::mem::take(&mut self.needs_view) {
             self.ask(Awaiting::View, Request::View { since: self.seen }, out);
-        } else if let Some(event) = self.mirror.next_announcement() {
+        } else if let Some(event) = self.view.next_announcement() {
             self.publish(event, out);
-        } else if !self.mirror.all_joined && totals.joined == size {
+        } else if !self.view.all_joined && totals.joined == size {
             self.publish(
-                JobEvent::AllJoined(self.mirror.records().map(|record| record.info).collect()),
+                JobEvent::AllJoined(
+                    self.view.persistents().map(|persistent| persistent.info).collect(),
+                ),
                 out,
             );
         } else if totals.fully_failed > 0 {
@@ -157,17 +159,17 @@ impl Master {
 
     /// Keeps a barrier's clock, and returns its BarrierDone if one is due.
     fn judge(&mut self, now: Time, barrier: BarrierKind) -> Option<JobEvent> {
-        let mirror = &self.mirror;
+        let view = &self.view;
         let (open, clock) =
-            (mirror.totals.open[barrier as usize], self.clocks[barrier as usize].take());
+            (view.totals.open[barrier as usize], self.clocks[barrier as usize].take());
         if open == 0 {
             return None;
         }
         let runs_out =
-            clock.or_else(|| mirror.open(barrier).next().map(|lowest| now + lowest.timeout))?;
-        let result = if barrier == BarrierKind::Default && mirror.faulty {
+            clock.or_else(|| view.open(barrier).next().map(|lowest| now + lowest.timeout))?;
+        let result = if barrier == BarrierKind::Default && view.faulty {
             BarrierResult::JobFaulty
-        } else if open == mirror.size() {
+        } else if open == view.size() {
             BarrierResult::Success
         } else if runs_out <= now {
             BarrierResult::TimedOut
@@ -175,16 +177,16 @@ impl Master {
             self.clocks[barrier as usize] = Some(runs_out);
             return None;
         };
-        let is_final = result == BarrierResult::Success
-            && mirror.open(barrier).all(|arrival| arrival.is_final);
-        let tickets = mirror.open(barrier).map(|arrival| arrival.ticket).collect();
+        let is_final =
+            result == BarrierResult::Success && view.open(barrier).all(|arrival| arrival.is_final);
+        let tickets = view.open(barrier).map(|arrival| arrival.ticket).collect();
         Some(JobEvent::BarrierDone { barrier, result, is_final, tickets })
     }
 
     fn obey(&mut self, command: Command, out: &mut Vec<Action>) {
         let Command::Scale(change) = command else { return self.end(JobState::Killed, out) };
-        match self.mirror.size().checked_add_signed(change) {
-            Some(size) if size >= 1 && !self.mirror.committed => {
+        match self.view.size().checked_add_signed(change) {
+            Some(size) if size >= 1 && !self.view.committed => {
                 self.publish(JobEvent::JobScaled { change, size }, out)
             }
             _ => out.push(Action::CommandRefused),
@@ -192,11 +194,8 @@ impl Master {
     }
 
     fn publish(&mut self, event: JobEvent, out: &mut Vec<Action>) {
-        let request = Request::Publish {
-            master: self.count,
-            index: self.mirror.events,
-            event: event.clone(),
-        };
+        let request =
+            Request::Publish { master: self.count, index: self.view.events, event: event.clone() };
         self.ask(Awaiting::Publish(event), request, out);
     }
 

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::{
-    Arrival, Entry, JobEvent, JobState, ListenerCall, ListenerId, Row, Ticket, WaitResult,
-    WorkerInfo, WorkerState,
+    Arrival, JobEvent, JobState, ListenerCall, ListenerId, LogEntry, Ticket, WaitResult,
+    WorkerInfo, WorkerState, WorkerZnodes,
 };
 use crate::sim::{BarrierKind, ExitCause, Span};
 
@@ -33,7 +33,7 @@ pub enum Request {
         master: u32,
         size: u32,
     },
-    /// Reads the rows that changed since an earlier view, and watches for more.
+    /// Reads the workers' znodes that changed since an earlier view, and watches for more.
     View {
         since: Option<u64>,
     },
@@ -57,23 +57,23 @@ pub enum Reply {
     Written,
     /// The write's guard does not hold.
     Refused,
-    /// The job has changed under the write: the record that it would mark failed has moved on.
+    /// The job has changed under the write: the persistent znode that it would mark failed has moved on.
     Stale,
     NoJob,
     Job {
         size: u32,
         events: u32,
     },
-    Past(Option<Rc<Entry>>),
+    Past(Option<Rc<LogEntry>>),
     /// `master` is the count of the job master whose ephemeral znode exists.
     Listed {
         events: u32,
         master: Option<u32>,
     },
-    Events(Rc<[Rc<Entry>]>),
+    Events(Rc<[Rc<LogEntry>]>),
     Answer(Box<Answer>),
     View {
-        rows: Box<[(u32, Row)]>,
+        rows: Box<[(u32, WorkerZnodes)]>,
         seen: u64,
     },
 }
@@ -83,18 +83,18 @@ pub enum Reply {
 pub enum Watch {
     Events,
     Master,
-    /// Markers or arrivals.
+    /// Ephemeral znodes or arrivals.
     Workers,
 }
 
 /// What a worker can ask the server about its peers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Query {
-    /// The running records.
+    /// The running persistent znodes.
     CurrentWorkers,
-    /// The running and the completed records.
+    /// The running and the completed persistent znodes.
     JoinedWorkers,
-    /// The number of markers.
+    /// The number of ephemeral znodes.
     NumberOfCurrentWorkers,
     WorkerStatus(u32),
     WorkerInfo(u32),
@@ -132,7 +132,7 @@ pub enum Action {
     /// The controller handled a fault event that is not about its own id.
     Fault,
     /// The controller handled the init SUCCESS with its ticket.
-    InitPassed(Rc<Entry>),
+    InitPassed(Rc<LogEntry>),
     /// The controller handled a final SUCCESS that does not list it.
     Committed,
     WaitEnded(BarrierKind, WaitResult),

@@ -10,19 +10,19 @@ mod listeners;
 mod log;
 mod master;
 mod message;
-mod mirror;
 mod runner;
 mod store;
+mod view;
 mod writes;
 
 pub use checkpoint::CheckpointClient;
 pub use controller::{Controller, Limits, WaitResult};
 pub use data::{
-    Arrival, Body, Entry, JobEvent, JobState, MasterState, Record, Roster, Row, Ticket, WorkerInfo,
-    WorkerState,
+    Arrival, Body, JobEvent, JobState, LogEntry, MasterState, Roster, Ticket, WorkerInfo,
+    WorkerState, WorkerWithState, WorkerZnodes,
 };
 pub use listeners::{ListenerCall, ListenerId, Listeners};
 pub use master::{Command, Master};
 pub use message::{Action, Answer, Exit, Query, Reply, Request, Watch};
 pub use runner::{Context, Runner, Status, Workload};
-pub use store::{Change, Store};
+pub use store::{Store, StoreEvent};

@@ -31,8 +31,6 @@ pub struct Context {
 }
 
 #[derive(Debug)]
-// In this order, so that a round trip on a clean link touches few cache lines.
-#[repr(C)]
 pub struct Runner {
     /// When the step under way began, less any pause, and when it ends.
     working: Option<(Time, Time)>,
@@ -70,12 +68,6 @@ impl Runner {
     #[inline]
     pub fn status(&self) -> Status {
         self.status
-    }
-
-    /// Whether it only waits, so that another worker's failure or restart changes nothing.
-    #[inline]
-    pub fn is_indifferent(&self) -> bool {
-        self.status != Status::Executing && self.controller.is_blocked()
     }
 
     pub fn executions(&self) -> u32 {
@@ -118,7 +110,8 @@ impl Runner {
 
     /// The job's code returns.
     pub fn finish_work(&mut self, out: &mut Vec<Action>) {
-        (self.working, self.work) = (None, self.workload.total);
+        self.working = None;
+        self.work = self.workload.total;
         self.controller.wait_on(BarrierKind::Default, Span::FOREVER, true, out);
     }
 
@@ -157,8 +150,9 @@ impl Runner {
             match out[index] {
                 Action::Ready => self.execute_again(out),
                 Action::InitPassed(ref entry) => {
-                    (self.status, self.began, self.work) =
-                        (Status::Executing, entry.index, context.checkpoint);
+                    self.status = Status::Executing;
+                    self.began = entry.index;
+                    self.work = context.checkpoint;
                     self.executions += 1;
                 }
                 Action::Fault => {

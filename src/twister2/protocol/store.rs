@@ -5,13 +5,11 @@ use std::rc::Rc;
 
 use super::log::Log;
 use super::{
-    Answer, Arrival, Body, Entry, JobState, MasterState, Query, Record, Reply, Request, Row, Watch,
+    Answer, Arrival, Body, JobState, LogEntry, MasterState, Query, Reply, Request, Watch,
+    WorkerWithState, WorkerZnodes,
 };
 use crate::sim::{BarrierKind, Time};
 use crate::zookeeper::{Name, PathId, SessionId, Tree};
-
-/// A read of more events than this is worth abridging.
-const LONG_READ: u32 = 8;
 
 /// The paths under the job znode, which is the tree's root here.
 #[derive(Clone, Copy, Debug)]
@@ -19,26 +17,26 @@ pub(super) struct Paths {
     pub job: PathId,
     pub submission_time: PathId,
     pub end_time: PathId,
-    pub master_record: PathId,
-    pub master_marker: PathId,
-    pub records: PathId,
-    pub markers: PathId,
+    pub master_persistent: PathId,
+    pub master_ephemeral: PathId,
+    pub persistents: PathId,
+    pub ephemerals: PathId,
     pub barriers: [PathId; 2],
     pub events: PathId,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct WorkerPaths {
-    pub record: PathId,
-    pub marker: PathId,
+    pub persistent: PathId,
+    pub ephemeral: PathId,
     pub arrivals: [PathId; 2],
 }
 
 /// A write that the platform around the job follows.
 #[derive(Clone, Debug)]
-pub enum Change {
-    Record { before: Option<Record>, after: Record },
-    Published(Rc<Entry>),
+pub enum StoreEvent {
+    WorkerState { before: Option<WorkerWithState>, after: WorkerWithState },
+    Published(Rc<LogEntry>),
     Ended(JobState),
 }
 
@@ -51,8 +49,8 @@ pub struct Store {
     pub(super) log: Log,
     /// The id that each session joined as.
     pub(super) joined: BTreeMap<SessionId, u32>,
-    pub(super) changes: VecDeque<Change>,
-    /// Ids whose rows changed since the job master last confirmed a view, and how many came before.
+    pub(super) changes: VecDeque<StoreEvent>,
+    /// Ids whose workers' znodes changed since the job master last confirmed a view, and how many came before.
     pub(super) touched: VecDeque<u32>,
     forgotten: u64,
 }
@@ -67,10 +65,10 @@ impl Store {
             job,
             submission_time: child("job-submission-time"),
             end_time: child("job-end-time"),
-            master_record: child("jm-pers-state"),
-            master_marker: child("jm-ephem-state"),
-            records: child("workers-pers-state"),
-            markers: child("workers-ephem-state"),
+            master_persistent: child("jm-pers-state"),
+            master_ephemeral: child("jm-ephem-state"),
+            persistents: child("workers-pers-state"),
+            ephemerals: child("workers-ephem-state"),
             barriers: [child("initBarrier"), child("defaultBarrier")],
             events: child("events"),
         };
@@ -84,13 +82,6 @@ impl Store {
             touched: VecDeque::new(),
             forgotten: 0,
         }
-    }
-
-    /// For workers whose code has no use for listeners or queries, the log need keep no rosters, and
-    /// a long read can leave events out.
-    pub fn abridging(mut self, abridges: bool) -> Self {
-        self.log.is_abridged = abridges;
-        self
     }
 
     pub fn tree(&self) -> &Tree<Body> {
@@ -107,7 +98,7 @@ impl Store {
 
     /// The state and count of the job master that may write.
     pub fn master(&self) -> Option<(MasterState, u32)> {
-        match self.tree.body(self.paths.master_record) {
+        match self.tree.body(self.paths.master_persistent) {
             Some(&Body::Master { state, count }) => Some((state, count)),
             _ => None,
         }
@@ -119,7 +110,7 @@ impl Store {
     }
 
     #[inline]
-    pub fn log(&self) -> &[Rc<Entry>] {
+    pub fn log(&self) -> &[Rc<LogEntry>] {
         self.log.entries()
     }
 
@@ -129,17 +120,17 @@ impl Store {
     }
 
     #[inline]
-    pub fn record(&self, id: u32) -> Option<Record> {
-        match self.tree.body(self.workers.get(id as usize)?.record) {
-            Some(&Body::Record(record)) => Some(record),
+    pub fn persistent(&self, id: u32) -> Option<WorkerWithState> {
+        match self.tree.body(self.workers.get(id as usize)?.persistent) {
+            Some(&Body::Worker(persistent)) => Some(persistent),
             _ => None,
         }
     }
 
-    /// The session that holds an id's marker.
+    /// The session that holds an id's ephemeral znode.
     #[inline]
-    pub fn marker(&self, id: u32) -> Option<SessionId> {
-        self.tree.stat(self.workers.get(id as usize)?.marker)?.owner
+    pub fn ephemeral(&self, id: u32) -> Option<SessionId> {
+        self.tree.stat(self.workers.get(id as usize)?.ephemeral)?.owner
     }
 
     /// An id's arrival, and when it was made.
@@ -152,18 +143,13 @@ impl Store {
     }
 
     #[inline]
-    pub fn row(&self, id: u32) -> Row {
+    pub fn znodes_of(&self, id: u32) -> WorkerZnodes {
         let arrival = |barrier| self.arrival(barrier, id).map(|(arrival, _)| arrival);
         let arrivals = [arrival(BarrierKind::Init), arrival(BarrierKind::Default)];
-        Row { record: self.record(id), has_marker: self.marker(id).is_some(), arrivals }
-    }
-
-    #[inline]
-    pub(crate) fn prefetch(&self, id: u32) {
-        if let Some(&WorkerPaths { record, marker, arrivals: [init, default] }) =
-            self.workers.get(id as usize)
-        {
-            [record, marker, init, default].into_iter().for_each(|path| self.tree.prefetch(path));
+        WorkerZnodes {
+            persistent: self.persistent(id),
+            has_ephemeral: self.ephemeral(id).is_some(),
+            arrivals,
         }
     }
 
@@ -179,7 +165,7 @@ impl Store {
                 Reply::Past(self.log()[..count as usize].last().cloned())
             }
             Request::ListEvents { watch_master } => self.list_events(session, watch_master),
-            Request::ReadEvents { from, to } => self.read_events(session, from, to),
+            Request::ReadEvents { from, to } => Reply::Events(self.log.read(from..to)),
             Request::Query(query) => Reply::Answer(Box::new(self.answer(query))),
             Request::View { since } => self.view(session, since),
             Request::Join(info) => self.join(session, info),
@@ -202,75 +188,55 @@ impl Store {
 
     /// Whether there are notifications or changes to take.
     #[inline]
-    pub fn has_news(&self) -> bool {
+    pub fn has_events(&self) -> bool {
         self.tree.has_fired() || !self.changes.is_empty()
     }
 
     /// Takes the notifications that are due.
     #[inline]
     pub fn take_notifications(&mut self) -> impl Iterator<Item = (SessionId, Watch)> {
-        let Paths { events, master_marker, .. } = self.paths;
+        let Paths { events, master_ephemeral, .. } = self.paths;
         self.tree.take_fired().map(move |fired| match fired.path {
             path if path == events => (fired.session, Watch::Events),
-            path if path == master_marker => (fired.session, Watch::Master),
+            path if path == master_ephemeral => (fired.session, Watch::Master),
             _ => (fired.session, Watch::Workers),
         })
     }
 
     /// Takes the oldest write that the platform has not seen.
     #[inline]
-    pub fn take_change(&mut self) -> Option<Change> {
+    pub fn take_event(&mut self) -> Option<StoreEvent> {
         self.changes.pop_front()
     }
 
     pub(super) fn worker_paths(&mut self, id: u32) -> WorkerPaths {
         for next in self.workers.len() as u32..=id {
             let mut child = |parent| self.tree.child(parent, Name::Number(next));
-            let (record, marker) = (child(self.paths.records), child(self.paths.markers));
+            let (persistent, ephemeral) =
+                (child(self.paths.persistents), child(self.paths.ephemerals));
             self.workers.push(WorkerPaths {
-                record,
-                marker,
+                persistent,
+                ephemeral,
                 arrivals: self.paths.barriers.map(child),
             });
         }
         self.workers[id as usize]
     }
 
-    /// Sets a watch on the events, and counts them.
-    #[inline]
-    pub fn watch_events(&mut self, session: SessionId) -> u32 {
-        self.tree.get_children(self.paths.events, Some(session)).map_or(0, |stat| stat.children)
-    }
-
-    /// Takes back that watch, if nobody has set one since.
-    #[inline]
-    pub fn unwatch_events(&mut self, session: SessionId) {
-        self.tree.unwatch_children(self.paths.events, session);
-    }
-
     #[inline]
     fn list_events(&mut self, session: SessionId, watch_master: bool) -> Reply {
-        let events = self.watch_events(session);
-        let marker = self.tree.exists(self.paths.master_marker, watch_master.then_some(session));
-        Reply::Listed { events, master: marker.and(self.master()).map(|(_, count)| count) }
+        let listed = self.tree.get_children(self.paths.events, Some(session));
+        let events = listed.map_or(0, |stat| stat.children);
+        let ephemeral =
+            self.tree.exists(self.paths.master_ephemeral, watch_master.then_some(session));
+        Reply::Listed { events, master: ephemeral.and(self.master()).map(|(_, count)| count) }
     }
 
-    #[inline]
-    fn read_events(&mut self, session: SessionId, from: u32, to: u32) -> Reply {
-        if self.log.is_abridged
-            && to - from > LONG_READ
-            && let Some(&id) = self.joined.get(&session)
-        {
-            return Reply::Events(self.log.read_abridged(from..to, id));
-        }
-        Reply::Events(self.log.read(from..to))
-    }
-
-    /// A record changes only together with its marker or by the job master's own hand, so three
+    /// A persistent znode changes only together with its ephemeral znode or by the job master's own hand, so three
     /// watches are enough.
     fn view(&mut self, session: SessionId, since: Option<u64>) -> Reply {
         let [init, default] = self.paths.barriers;
-        for directory in [self.paths.markers, init, default] {
+        for directory in [self.paths.ephemerals, init, default] {
             let watched = self.tree.get_children(directory, Some(session));
             debug_assert!(watched.is_ok(), "a job master starts before it takes a view");
         }
@@ -278,28 +244,30 @@ impl Store {
             Some(confirmed) => {
                 self.touched.drain(..confirmed as usize);
                 self.forgotten += confirmed;
-                self.touched.iter().map(|&id| (id, self.row(id))).collect()
+                self.touched.iter().map(|&id| (id, self.znodes_of(id))).collect()
             }
-            None => self.ids().map(|id| (id, self.row(id))).collect(),
+            None => self.ids().map(|id| (id, self.znodes_of(id))).collect(),
         };
         Reply::View { rows, seen: self.forgotten + self.touched.len() as u64 }
     }
 
     fn answer(&self, query: Query) -> Answer {
-        let records = self.ids().filter_map(|id| self.record(id));
-        let infos = |record: Record| record.info;
+        let persistents = self.ids().filter_map(|id| self.persistent(id));
+        let infos = |persistent: WorkerWithState| persistent.info;
         match query {
             Query::CurrentWorkers => {
-                Answer::Workers(records.filter(|it| it.state.is_running()).map(infos).collect())
+                Answer::Workers(persistents.filter(|it| it.state.is_running()).map(infos).collect())
             }
             Query::JoinedWorkers => {
-                Answer::Workers(records.filter(|it| it.state.has_joined()).map(infos).collect())
+                Answer::Workers(persistents.filter(|it| it.state.has_joined()).map(infos).collect())
             }
             Query::NumberOfCurrentWorkers => {
-                Answer::Number(self.tree.stat(self.paths.markers).map_or(0, |it| it.children))
+                Answer::Number(self.tree.stat(self.paths.ephemerals).map_or(0, |it| it.children))
             }
-            Query::WorkerStatus(id) => Answer::Status(self.record(id).map(|record| record.state)),
-            Query::WorkerInfo(id) => Answer::Info(self.record(id).map(infos)),
+            Query::WorkerStatus(id) => {
+                Answer::Status(self.persistent(id).map(|persistent| persistent.state))
+            }
+            Query::WorkerInfo(id) => Answer::Info(self.persistent(id).map(infos)),
         }
     }
 }

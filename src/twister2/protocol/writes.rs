@@ -4,8 +4,8 @@
 use std::rc::Rc;
 
 use super::{
-    Arrival, Body, Change, JobEvent, JobState, MasterState, Record, Reply, Store, Ticket,
-    WorkerInfo, WorkerState,
+    Arrival, Body, JobEvent, JobState, MasterState, Reply, Store, StoreEvent, Ticket, WorkerInfo,
+    WorkerState, WorkerWithState,
 };
 use crate::sim::{BarrierKind, Time};
 use crate::zookeeper::{Mode, Name, Op, PathId, SessionId};
@@ -16,7 +16,7 @@ fn create(path: PathId, body: Body) -> Op<Body> {
     Op::Create { path, body, mode: Mode::PERSISTENT }
 }
 
-fn create_marker(path: PathId) -> Op<Body> {
+fn create_ephemeral(path: PathId) -> Op<Body> {
     Op::Create { path, body: Body::Empty, mode: Mode::EPHEMERAL }
 }
 
@@ -37,44 +37,47 @@ impl Store {
         paths.into_iter().filter(|&path| self.tree.body(path).is_some()).map(delete).collect()
     }
 
-    /// The worker guard: the record has that count, and is running.
+    /// The worker guard: the persistent znode has that count, and is running.
     #[inline]
     fn is_running(&self, id: u32, count: u32) -> bool {
-        self.record(id)
-            .is_some_and(|record| record.info.count == count && record.state.is_running())
+        self.persistent(id).is_some_and(|persistent| {
+            persistent.info.count == count && persistent.state.is_running()
+        })
     }
 
     fn is_master(&self, master: u32) -> bool {
         self.master().is_some_and(|(_, count)| count == master)
     }
 
-    fn write_record(&mut self, after: Record) -> Op<Body> {
-        let (id, before) = (after.info.id, self.record(after.info.id));
-        self.changes.push_back(Change::Record { before, after });
+    fn write_persistent(&mut self, after: WorkerWithState) -> Op<Body> {
+        let (id, before) = (after.info.id, self.persistent(after.info.id));
+        self.changes.push_back(StoreEvent::WorkerState { before, after });
         self.touched.push_back(id);
         let write = if before.is_some() { set } else { create };
-        write(self.worker_paths(id).record, Body::Record(after))
+        write(self.worker_paths(id).persistent, Body::Worker(after))
     }
 
     pub(super) fn join(&mut self, session: SessionId, info: WorkerInfo) -> Reply {
-        let record = self.record(info.id);
-        if record.is_some_and(|record| record.info == info) && self.marker(info.id) == Some(session)
+        let persistent = self.persistent(info.id);
+        if persistent.is_some_and(|persistent| persistent.info == info)
+            && self.ephemeral(info.id) == Some(session)
         {
             return Reply::Written;
         }
         let has_place = self.job().is_some_and(|(_, size)| info.id < size) && !self.has_ended();
         if !has_place
-            || record
-                .is_some_and(|record| record.info.count >= info.count || record.state.is_final())
+            || persistent.is_some_and(|persistent| {
+                persistent.info.count >= info.count || persistent.state.is_final()
+            })
         {
             return Reply::Refused;
         }
         let paths = self.worker_paths(info.id);
         let state = if info.count == 0 { WorkerState::Started } else { WorkerState::Restarted };
-        // The record comes before the marker, whose watcher reads it.
-        let mut ops = vec![self.write_record(Record { state, info })];
-        ops.extend(self.delete_existing([paths.marker, paths.arrivals[0], paths.arrivals[1]]));
-        ops.push(create_marker(paths.marker));
+        // The persistent znode comes before the ephemeral znode, whose watcher reads it.
+        let mut ops = vec![self.write_persistent(WorkerWithState { state, info })];
+        ops.extend(self.delete_existing([paths.ephemeral, paths.arrivals[0], paths.arrivals[1]]));
+        ops.push(create_ephemeral(paths.ephemeral));
         self.joined.insert(session, info.id);
         outcome(self.tree.multi(session, ops))
     }
@@ -127,14 +130,14 @@ impl Store {
         info: WorkerInfo,
         state: WorkerState,
     ) -> Reply {
-        if self.record(info.id) == Some(Record { state, info }) {
+        if self.persistent(info.id) == Some(WorkerWithState { state, info }) {
             return Reply::Written;
         }
         if !self.is_running(info.id, info.count) {
             return Reply::Refused;
         }
-        let mut ops = vec![self.write_record(Record { state, info })];
-        ops.extend(self.delete_existing([self.workers[info.id as usize].marker]));
+        let mut ops = vec![self.write_persistent(WorkerWithState { state, info })];
+        ops.extend(self.delete_existing([self.workers[info.id as usize].ephemeral]));
         outcome(self.tree.multi(session, ops))
     }
 
@@ -147,33 +150,38 @@ impl Store {
     ) -> Reply {
         let paths = self.paths;
         if self.is_master(master)
-            && self.tree.stat(paths.master_marker).is_some_and(|it| it.owner == Some(session))
+            && self.tree.stat(paths.master_ephemeral).is_some_and(|it| it.owner == Some(session))
         {
             return Reply::Written;
         }
         if self.has_ended() || self.master().is_some_and(|(_, count)| count >= master) {
             return Reply::Refused;
         }
-        let mut ops = self.delete_existing([paths.master_marker]);
-        let record = |state| Body::Master { state, count: master };
+        let mut ops = self.delete_existing([paths.master_ephemeral]);
+        let persistent = |state| Body::Master { state, count: master };
         if let Some((_, size)) = self.job() {
-            ops.push(set(paths.master_record, record(MasterState::Restarted)));
+            ops.push(set(paths.master_persistent, persistent(MasterState::Restarted)));
             ops.push(self.append(master, JobEvent::JobMasterRestarted { size, master }));
         } else {
             ops.push(create(paths.job, Body::Job { state: JobState::Starting, size }));
             ops.push(create(paths.submission_time, Body::Time(now)));
-            ops.push(create(paths.master_record, record(MasterState::Started)));
-            let directories =
-                [paths.records, paths.markers, paths.barriers[0], paths.barriers[1], paths.events];
+            ops.push(create(paths.master_persistent, persistent(MasterState::Started)));
+            let directories = [
+                paths.persistents,
+                paths.ephemerals,
+                paths.barriers[0],
+                paths.barriers[1],
+                paths.events,
+            ];
             ops.extend(directories.map(|directory| create(directory, Body::Empty)));
         }
-        ops.push(create_marker(paths.master_marker));
+        ops.push(create_ephemeral(paths.master_ephemeral));
         outcome(self.tree.multi(session, ops))
     }
 
     fn append(&mut self, master: u32, event: JobEvent) -> Op<Body> {
         let entry = self.log.append(master, event);
-        self.changes.push_back(Change::Published(Rc::clone(&entry)));
+        self.changes.push_back(StoreEvent::Published(Rc::clone(&entry)));
         create(self.tree.child(self.paths.events, Name::Number(entry.index)), Body::Event(entry))
     }
 
@@ -194,16 +202,20 @@ impl Store {
             JobEvent::AllJoined(_) => {
                 ops.push(set(self.paths.job, Body::Job { state: JobState::Started, size }))
             }
-            JobEvent::WorkerFailed { id, count } => match self.record(id) {
-                Some(Record { state, info }) if info.count == count && !state.is_final() => {
-                    ops.push(self.write_record(Record { state: WorkerState::Failed, info }));
+            JobEvent::WorkerFailed { id, count } => match self.persistent(id) {
+                Some(WorkerWithState { state, info })
+                    if info.count == count && !state.is_final() =>
+                {
+                    ops.push(
+                        self.write_persistent(WorkerWithState { state: WorkerState::Failed, info }),
+                    );
                 }
                 _ => return Reply::Stale,
             },
             JobEvent::JobScaled { size, .. } => {
                 let removed = self.workers.iter().skip(size as usize);
                 ops = self.delete_existing(
-                    removed.flat_map(|it| [it.record, it.arrivals[0], it.arrivals[1]]),
+                    removed.flat_map(|it| [it.persistent, it.arrivals[0], it.arrivals[1]]),
                 );
                 ops.push(set(self.paths.job, Body::Job { state, size }));
             }
@@ -230,12 +242,12 @@ impl Store {
             set(self.paths.job, Body::Job { state, size }),
             create(self.paths.end_time, Body::Time(now)),
             set(
-                self.paths.master_record,
+                self.paths.master_persistent,
                 Body::Master { state: MasterState::Completed, count: master },
             ),
         ];
         ops.extend(self.delete_existing(self.workers.iter().flat_map(|worker| worker.arrivals)));
-        self.changes.push_back(Change::Ended(state));
+        self.changes.push_back(StoreEvent::Ended(state));
         outcome(self.tree.multi(session, ops))
     }
 }

@@ -63,11 +63,11 @@ impl Adaptive {
             let needs_proof =
                 self.has_restart_limit[job.index()] || self.suspects.are_mostly_one_offs();
             for slot in round.slots_of(job) {
-                let standing = self
+                let suspicion = self
                     .suspects
-                    .standing(round.cluster(), round.cluster().host_of(slot.supervisor));
-                if let Some(refuge) = standing.refuge(needs_proof) {
-                    moves.push((standing.level(), slot, refuge));
+                    .suspicion(round.cluster(), round.cluster().host_of(slot.supervisor));
+                if let Some(refuge) = suspicion.refuge(needs_proof) {
+                    moves.push((suspicion.level(), slot, refuge));
                 }
             }
         }
@@ -108,7 +108,7 @@ impl Strategy for Adaptive {
             }
         }
         for node in self.suspects.take_changed(round.cluster()) {
-            let level = self.suspects.standing(round.cluster(), node).level();
+            let level = self.suspects.suspicion(round.cluster(), node).level();
             for supervisor in round.cluster().supervisors_on(node) {
                 round.place_last(supervisor, level);
             }

@@ -39,13 +39,13 @@ enum Grade {
 }
 
 /// What is held against a node.
-pub(super) struct Standing {
+pub(super) struct Suspicion {
     own: Grade,
     rack: Grade,
     rack_has_hunch: bool,
 }
 
-impl Standing {
+impl Suspicion {
     pub fn level(&self) -> u8 {
         self.own as u8 + self.rack as u8
     }
@@ -69,7 +69,7 @@ enum Place {
 }
 
 /// A node in trouble.
-struct Record {
+struct Incidents {
     incidents: u32,
     /// The round in which the last one began.
     began: u64,
@@ -83,7 +83,7 @@ pub(super) struct Suspects {
     /// `None` if hunches are off.
     hunch_time: Option<u64>,
     debt_time: u64,
-    records: BTreeMap<NodeId, Record>,
+    incidents_by_node: BTreeMap<NodeId, Incidents>,
     troubled_by_rack: BTreeMap<RackId, u32>,
     repeaters: usize,
     /// The nodes in trouble whose supervisor went missing.
@@ -105,7 +105,7 @@ impl Suspects {
             incident_time: rounds(INCIDENT),
             hunch_time: settings.rack_hunch.then(|| rounds(HUNCH)),
             debt_time: rounds(HUNCH_DEBT),
-            records: BTreeMap::new(),
+            incidents_by_node: BTreeMap::new(),
             troubled_by_rack: BTreeMap::new(),
             repeaters: 0,
             went_missing: BTreeSet::new(),
@@ -120,17 +120,17 @@ impl Suspects {
 
     /// A node's incidents since it was last out of trouble.
     pub fn incidents(&self, node: NodeId) -> u32 {
-        self.records.get(&node).map_or(0, |record| record.incidents)
+        self.incidents_by_node.get(&node).map_or(0, |record| record.incidents)
     }
 
     /// How many nodes are in trouble.
     pub fn troubled(&self) -> usize {
-        self.records.len()
+        self.incidents_by_node.len()
     }
 
     /// Whether trouble seldom returns to a node, so that a single incident predicts little.
     pub fn are_mostly_one_offs(&self) -> bool {
-        let one_offs = self.records.len() - self.repeaters;
+        let one_offs = self.incidents_by_node.len() - self.repeaters;
         one_offs >= PATTERN && one_offs >= 3 * self.repeaters
     }
 
@@ -152,7 +152,7 @@ impl Suspects {
         while let Some(place) = self.trouble_ends.pop_due(now) {
             self.changed.insert(place);
             if let Place::Node(node) = place
-                && let Some(record) = self.records.remove(&node)
+                && let Some(record) = self.incidents_by_node.remove(&node)
             {
                 self.repeaters -= usize::from(record.incidents >= REPEATED);
                 self.went_missing.remove(&node);
@@ -169,12 +169,12 @@ impl Suspects {
     }
 
     pub fn note(&mut self, sign: &Sign, now: u64) {
-        let record = self.records.entry(sign.node).or_insert_with(|| {
+        let record = self.incidents_by_node.entry(sign.node).or_insert_with(|| {
             *self.troubled_by_rack.entry(sign.rack).or_default() += 1;
-            Record { incidents: 1, began: now }
+            Incidents { incidents: 1, began: now }
         });
         if now >= record.began + self.incident_time {
-            *record = Record { incidents: record.incidents + 1, began: now };
+            *record = Incidents { incidents: record.incidents + 1, began: now };
             self.repeaters += usize::from(record.incidents == REPEATED);
         }
         if sign.cause == StrikeCause::Absent {
@@ -228,9 +228,9 @@ impl Suspects {
         }
     }
 
-    pub fn standing(&self, cluster: &Cluster, node: NodeId) -> Standing {
+    pub fn suspicion(&self, cluster: &Cluster, node: NodeId) -> Suspicion {
         let rack = cluster.node(node).rack;
-        Standing {
+        Suspicion {
             own: if self.is_rolling() { Grade::Clear } else { self.grade(Place::Node(node)) },
             rack: self.grade(Place::Rack(rack)),
             rack_has_hunch: self.hunch_ends.get(rack).is_some(),

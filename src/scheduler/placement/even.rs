@@ -1,0 +1,216 @@
+//! Storm's `DefaultScheduler`, which spreads each topology evenly over the supervisors.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+
+use super::Placement;
+use crate::scenario::{Job, Protocol, Resources, Setup, StrategyName};
+use crate::scheduler::assignments::{Assignments, Topology, Worker};
+use crate::scheduler::slots::Slots;
+use crate::sim::{JobId, Slot, SupervisorId, UnassignCause};
+
+/// A supervisor's place in the queue for new workers. The greatest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    level: Reverse<u8>,
+    free: u8,
+    tie: Reverse<u64>,
+    supervisor: Reverse<SupervisorId>,
+}
+
+pub(in crate::scheduler) struct EvenScheduler {
+    tie_order: Vec<u64>,
+    /// The least that any worker claims, if CPU and memory count at all.
+    least_demand: Option<Resources>,
+    /// A heap is built in linear time, which a tree is not. Outdated ranks are dropped when met.
+    queue: Option<BinaryHeap<Rank>>,
+}
+
+impl EvenScheduler {
+    /// A scheduler that counts slots alone.
+    pub fn new(tie_order: Vec<u64>) -> Self {
+        Self { tie_order, least_demand: None, queue: None }
+    }
+
+    pub fn for_setup(setup: &Setup, tie_order: Vec<u64>) -> Self {
+        let counts_resources =
+            setup.places_by_resources || setup.blacklist.strategy == StrategyName::ResourceAware;
+        let demands = || setup.jobs.iter().map(|job| job.demand);
+        let least_demand = counts_resources.then(|| Resources {
+            cpu: demands().map(|demand| demand.cpu).min().unwrap_or(0),
+            memory: demands().map(|demand| demand.memory).min().unwrap_or(0),
+        });
+        Self { least_demand, ..Self::new(tie_order) }
+    }
+
+    /// Trims each needy job in turn, and fills all of them after each. Returns the slots trimmed.
+    ///
+    /// Where more workers fit a quota than it allows, Storm's choice is Java's hash order. Ours
+    /// keeps the lowest executors, once those that `goes_first` names have gone.
+    pub fn trim_and_fill(
+        &mut self,
+        slots: &mut Slots,
+        assignments: &mut Assignments,
+        goes_first: impl Fn(JobId, Slot) -> bool,
+    ) -> Vec<(JobId, Slot)> {
+        let needy: Vec<_> = assignments.needy().iter().copied().collect();
+        let mut trimmed = Vec::new();
+        for (turn, job) in needy.into_iter().enumerate() {
+            let bad_slots = bad_slots(slots, assignments, job, |slot| goes_first(job, slot));
+            for &slot in &bad_slots {
+                assignments.vacate(slots, slot, UnassignCause::Repacked);
+                trimmed.push((job, slot));
+            }
+            // A second fill finds nothing to do unless something was torn down.
+            if turn == 0 || !bad_slots.is_empty() {
+                self.fill_all(slots, assignments);
+            }
+        }
+        trimmed
+    }
+
+    fn fill_all(&mut self, slots: &mut Slots, assignments: &mut Assignments) {
+        let mut from = JobId(0);
+        while slots.free() > 0
+            && let Some(job) = assignments.next_with_unplaced(from)
+        {
+            self.fill(slots, assignments, job);
+            from = JobId(job.0 + 1);
+        }
+    }
+
+    /// This is `EvenScheduler.scheduleTopology`.
+    fn fill(&mut self, slots: &mut Slots, assignments: &mut Assignments, job: JobId) {
+        let topology = assignments.job(job);
+        let count = topology.unplaced.len();
+        let taken = self.pick(slots, count, topology.demand, u8::MAX);
+        let dealt = if topology.packs { count } else { taken.len() };
+        let executors: Vec<_> = topology.unplaced.iter().copied().take(dealt).collect();
+        for (position, &slot) in taken.iter().enumerate() {
+            let executors = executors[position..].iter().copied().step_by(taken.len()).collect();
+            assignments.occupy(slots, slot, Worker { job, executors });
+        }
+    }
+
+    fn rank(&self, slots: &Slots, supervisor: SupervisorId) -> Option<Rank> {
+        let state = slots.get(supervisor);
+        (state.fits(self.least_demand.unwrap_or_default()) > 0).then(|| Rank {
+            level: Reverse(state.level),
+            free: state.free().len() as u8,
+            tie: Reverse(self.tie_order[supervisor.index()]),
+            supervisor: Reverse(supervisor),
+        })
+    }
+
+    fn all_ranks(&self, slots: &Slots) -> impl Iterator<Item = Rank> {
+        (0..self.tie_order.len() as u32).filter_map(|id| self.rank(slots, SupervisorId(id)))
+    }
+
+    /// Takes the queue, with every supervisor's current rank in it.
+    fn take_queue(&mut self, slots: &mut Slots) -> BinaryHeap<Rank> {
+        let updated = slots.take_updated();
+        let most_ranks = 4 * self.tie_order.len() + 256;
+        let Some(mut queue) = self.queue.take().filter(|queue| queue.len() <= most_ranks) else {
+            return self.all_ranks(slots).collect();
+        };
+        queue.extend(updated.into_iter().filter_map(|supervisor| self.rank(slots, supervisor)));
+        queue
+    }
+
+    /// Up to `count` free slots in the order of Storm's `EvenScheduler.sortSlots`: the lowest port
+    /// of each supervisor, emptiest supervisor first, then the next port of each. One level
+    /// is used up before the next, up to `worst`.
+    fn pick(&mut self, slots: &mut Slots, count: usize, demand: Resources, worst: u8) -> Vec<Slot> {
+        let mut queue = self.take_queue(slots);
+        let mut picked = Vec::new();
+        let mut met = Vec::new();
+        while picked.len() < count
+            && let Some(level) = queue.peek().map(|rank| rank.level).filter(|it| it.0 <= worst)
+        {
+            let wanted = count - picked.len();
+            let (mut offers, mut supervisors) = (Vec::new(), 0);
+            while supervisors < wanted
+                && let Some(&rank) = queue.peek().filter(|rank| rank.level == level)
+            {
+                queue.pop();
+                let supervisor = rank.supervisor.0;
+                if met.last() == Some(&rank) || self.rank(slots, supervisor) != Some(rank) {
+                    continue;
+                }
+                met.push(rank);
+                let state = slots.get(supervisor);
+                let fits = state.fits(demand) as usize;
+                supervisors += usize::from(fits > 0);
+                let ports = state.free().iter().take(fits.min(wanted));
+                offers.extend(ports.map(|port| Slot { supervisor, port }).enumerate());
+            }
+            offers.sort_by_key(|&(pass, _)| pass);
+            picked.extend(offers.into_iter().take(wanted).map(|(_, slot)| slot));
+        }
+        queue.extend(met);
+        self.queue = Some(queue);
+        picked
+    }
+}
+
+impl Placement for EvenScheduler {
+    fn topology(&self, job: &Job) -> Topology {
+        match self.least_demand {
+            Some(_) => Topology::new(false, job.demand),
+            None => Topology::new(job.protocol == Protocol::Storm, Resources::default()),
+        }
+    }
+
+    fn schedule(&mut self, slots: &mut Slots, assignments: &mut Assignments) {
+        self.trim_and_fill(slots, assignments, |_, _| false);
+    }
+
+    fn find_slot(&mut self, slots: &mut Slots, topology: &Topology, worst: u8) -> Option<Slot> {
+        self.pick(slots, 1, topology.demand, worst).pop()
+    }
+
+    fn check(&self, slots: &Slots) -> Result<(), String> {
+        let Some(queue) = &self.queue else { return Ok(()) };
+        let queued: BTreeSet<_> = queue.iter().collect();
+        let is_lost = |rank: &Rank| !queued.contains(rank) && !slots.is_updated(rank.supervisor.0);
+        match self.all_ranks(slots).find(is_lost) {
+            Some(rank) => Err(format!("placement has lost sight of {:?}", rank.supervisor.0)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The workers that stand in the way of an even spread, as in `DefaultScheduler.badSlots`.
+fn bad_slots(
+    slots: &Slots,
+    assignments: &Assignments,
+    job: JobId,
+    goes_first: impl Fn(Slot) -> bool,
+) -> Vec<Slot> {
+    let topology = assignments.job(job);
+    let all_placed = topology.unplaced.is_empty();
+    let stuck = topology.workers == topology.wanted || slots.free() == 0;
+    if !topology.packs || topology.workers == 0 || (all_placed && stuck) {
+        return Vec::new();
+    }
+    let mut held: Vec<_> = assignments.slots_of(job).collect();
+    let is_usable = |slot: &&Slot| slots.get(slot.supervisor).usable().contains(slot.port);
+    let within_reach = held.iter().filter(is_usable).count() as u64 + slots.free();
+    let spread = within_reach.min(topology.wanted.into()) as u32;
+    let unpacked = topology.workers + topology.unplaced.len() as u32 == topology.wanted;
+    if spread == 0
+        || (all_placed && spread <= topology.workers)
+        || (unpacked && spread == topology.wanted)
+    {
+        return Vec::new();
+    }
+    let (small, larger) = (topology.wanted / spread, topology.wanted % spread);
+    let mut quotas = [(small, spread - larger), (small + 1, larger)];
+    held.sort_by_key(|&slot| goes_first(slot));
+    held.retain(|&slot| {
+        let size = assignments.worker_in(slot).map_or(0, |worker| worker.executors.len());
+        let quota = quotas.iter_mut().find(|(fits, left)| *fits as usize == size && *left > 0);
+        quota.map(|(_, left)| *left -= 1).is_none()
+    });
+    held
+}
