@@ -1,4 +1,4 @@
-//! Times whole processes.
+//! Times whole processes, and counts their instructions.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -29,8 +29,8 @@ pub fn flapsim(folder: &Path, words: &str) -> Command {
 #[expect(clippy::disallowed_methods, reason = "a benchmark reads the wall clock")]
 pub fn once(command: &mut Command) -> Cost {
     let started = std::time::Instant::now();
-    let child =
-        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the program starts");
+    let child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let child = child.unwrap_or_else(|error| panic!("{command:?} does not start: {error}"));
     let ended = child.wait4().expect("the program ends");
     assert!(ended.status.success(), "{command:?} ended with {}", ended.status);
     Cost {
@@ -38,6 +38,22 @@ pub fn once(command: &mut Command) -> Cost {
         wall: started.elapsed().as_secs_f64(),
         megabytes: ended.rusage.maxrss as f64 / 1e6,
     }
+}
+
+/// Counted by valgrind's cachegrind. Unlike a time, this does not depend on the processor's caches.
+pub fn instructions(command: &Command) -> f64 {
+    let counts = tempfile::NamedTempFile::new().expect("a scratch file");
+    let mut valgrind = Command::new("valgrind");
+    valgrind
+        .args(["--tool=cachegrind", "--cache-sim=no"])
+        .arg(format!("--cachegrind-out-file={}", counts.path().display()))
+        .arg(command.get_program())
+        .args(command.get_args())
+        .current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+    once(&mut valgrind);
+    let counts = std::fs::read_to_string(counts).expect("cachegrind writes its counts");
+    let total = counts.lines().find_map(|line| line.strip_prefix("summary:"));
+    total.and_then(|total| total.trim().parse().ok()).expect("the counts have a total")
 }
 
 /// The median of five runs of each command. They take turns, so that noise meets them alike.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::measure::{Cost, flapsim, side_by_side};
+use crate::measure::{Cost, flapsim, instructions, side_by_side};
 
 /// One arm of a cluster whose first `lossy` nodes drop 40% of their packets for an hour.
 #[derive(Clone, Copy)]
@@ -97,11 +97,13 @@ fn against_simcore(folder: &Path) {
 }
 
 fn growth(folder: &Path, name: &str, target: &str, small: Work<'_>, large: Work<'_>) {
-    let [small_cost, large_cost] =
-        side_by_side([small.command(folder, "small.yaml"), large.command(folder, "large.yaml")]);
+    let commands = [small.command(folder, "small.yaml"), large.command(folder, "large.yaml")];
+    let [few, many] = commands.each_ref().map(instructions);
+    let [small_cost, large_cost] = side_by_side(commands);
     let costs = [small_cost.per(small.seeds), large_cost.per(large.seeds)];
     let result = format!(
-        "{:.1}x the time, {:.1}x the memory",
+        "{:.1}x the instructions, {:.1}x the time, {:.1}x the memory",
+        (many / f64::from(large.seeds)) / (few / f64::from(small.seeds)),
         costs[1].cpu / costs[0].cpu,
         costs[1].megabytes / costs[0].megabytes
     );
