@@ -1,8 +1,11 @@
-//! Axes, with ticks at round values of their unit.
+//! Axes: plotters' ranged coordinates, with ticks at round values of their unit.
+
+use std::ops::Range;
 
 use itertools::Itertools;
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use plotters::coord::types::RangedCoordf64;
 
-use super::{Align, Area, Canvas, Font, Ink};
 use crate::report::text;
 use crate::scenario::Share;
 use crate::sim::Span;
@@ -11,7 +14,7 @@ use crate::world::{Metric, Unit};
 const MINUTE: f64 = 60.0;
 const HOUR: f64 = 3600.0;
 const DAY: f64 = 86_400.0;
-/// As a scenario's `1y` is.
+/// A scenario's `1y` is this long.
 const YEAR: f64 = 365.25 * DAY;
 /// Round numbers of seconds, minutes, hours and days.
 const TIME_STEPS: [(f64, &[f64]); 4] = [
@@ -23,49 +26,61 @@ const TIME_STEPS: [(f64, &[f64]); 4] = [
 /// Settings are spaced evenly if a true scale would put two closer than this share of the axis.
 const CROWDED: f64 = 0.03;
 
+/// A position on an axis, and its label.
+type Tick = (f64, String);
+
 #[derive(Clone, Debug)]
 enum Scale {
     Time,
-    /// Seconds, summed over what it names.
-    Summed(&'static str),
-    Share,
-    Number,
-    /// Ticks at these positions, and no others.
-    Listed(Vec<(f64, String)>),
+    /// Ticks count multiples of a unit, and end in its symbol.
+    Linear(f64, &'static str),
+    /// Ticks stand at these positions only.
+    Fixed(Vec<Tick>),
 }
 
-/// One axis of a plot. Unless told otherwise, it runs from zero to the greatest value.
+/// One axis of a panel.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    title: String,
+    pub title: String,
+    range: Range<f64>,
     scale: Scale,
-    range: Option<(f64, f64)>,
 }
 
 impl Axis {
-    fn new(title: impl Into<String>, scale: Scale) -> Self {
-        Self { title: title.into(), scale, range: None }
+    /// An axis for seconds.
+    pub fn time(title: impl Into<String>, range: Range<f64>) -> Self {
+        let end = if range.is_empty() { range.start + 1.0 } else { range.end };
+        Self { title: title.into(), range: range.start..end, scale: Scale::Time }
     }
 
-    /// For values in seconds.
-    pub fn time(title: impl Into<String>) -> Self {
-        Self::new(title, Scale::Time)
-    }
-
-    /// For values from 0 to 1, shown as percentages.
+    /// An axis from 0 to 1, labelled in percent.
     pub fn share(title: impl Into<String>) -> Self {
-        Self::new(title, Scale::Share)
+        Self { title: title.into(), range: 0.0..1.0, scale: Scale::Linear(0.01, "%") }
     }
 
-    /// For values of a metric, in its unit.
-    pub fn metric(title: impl Into<String>, metric: Metric) -> Self {
-        let scale = match metric.unit() {
-            Unit::Seconds => Scale::Time,
-            Unit::WorkerSeconds => Scale::Summed("worker"),
-            Unit::SlotSeconds => Scale::Summed("slot"),
-            Unit::Count => Scale::Number,
+    /// An axis in a metric's unit, from zero to a little beyond the greatest of `values`.
+    pub fn metric(title: &str, metric: Metric, values: impl IntoIterator<Item = f64>) -> Self {
+        let axis = Self::time(title, 0.0..values.into_iter().fold(0.0, f64::max) * 1.08);
+        let summed_over = match metric.unit() {
+            Unit::Seconds => return axis,
+            Unit::Count => return Self { scale: Scale::Linear(1.0, ""), ..axis },
+            Unit::WorkerSeconds => "worker",
+            Unit::SlotSeconds => "slot",
         };
-        Self::new(title, scale)
+        let (unit, name) = match axis.range.end {
+            7200.0.. => (HOUR, "hours"),
+            120.0.. => (MINUTE, "minutes"),
+            _ => (1.0, "seconds"),
+        };
+        let title = format!("{title} ({summed_over}-{name})");
+        Self { title, scale: Scale::Linear(unit, ""), ..axis }
+    }
+
+    /// An axis on which the name at index `i` takes up `i..i + 1`.
+    pub fn categories(title: &str, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let ticks = (0..).map(|i| f64::from(i) + 0.5).zip(names.into_iter().map_into());
+        let ticks = ticks.collect_vec();
+        Self { title: title.into(), range: 0.0..ticks.len() as f64, scale: Scale::Fixed(ticks) }
     }
 
     /// An axis for the values of a setting as they were typed, and the position of each.
@@ -82,48 +97,76 @@ impl Axis {
             None => (0..values.len()).map(|index| index as f64).collect(),
         };
         let ticks = positions.iter().zip(values).map(|(&at, name)| (at, name.as_ref().to_owned()));
-        let ticks = ticks.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect_vec();
-        let (low, high) = ticks.first().zip(ticks.last()).map_or((0.0, 0.0), |(a, b)| (a.0, b.0));
+        let scale = Scale::Fixed(ticks.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect());
+        let (low, high) = positions.iter().copied().minmax().into_option().unwrap_or_default();
         let pad = if high > low { (high - low) * 0.05 } else { low.abs().max(1.0) };
-        (Self::new(title, Scale::Listed(ticks)).range(low - pad, high + pad), positions)
+        (Self { title: title.into(), range: low - pad..high + pad, scale }, positions)
     }
 
-    pub fn range(self, low: f64, high: f64) -> Self {
-        Self { range: Some((low, high)), ..self }
+    /// The same axis running the other way, as rows do from the top down.
+    pub fn reversed(self) -> Self {
+        Self { range: self.range.end..self.range.start, ..self }
     }
 
-    /// Fixes the axis around `values`, with about `count` ticks at most.
-    pub fn ruler(&self, values: impl Iterator<Item = f64>, count: i32) -> Ruler {
-        let (low, high) = self.range.unwrap_or_else(|| {
-            let (low, high) = values.fold((0.0, 0.0), |(low, high), v| (v.min(low), v.max(high)));
-            (low * 1.08, high * 1.08)
-        });
-        let high = if high > low { high } else { low + 1.0 };
-        let least = (high - low) / f64::from(count.max(2));
-        let every = |step: f64, label: &dyn Fn(f64) -> String| {
-            let multiples = (low / step).ceil() as i64..=(high / step + 1e-9).floor() as i64;
-            multiples.map(|index| index as f64 * step).map(|at| (at, label(at))).collect()
+    /// Whether its ticks are round values, and not given names.
+    pub(super) fn is_numeric(&self) -> bool {
+        !matches!(self.scale, Scale::Fixed(_))
+    }
+
+    /// The ticks in rising order. A numeric axis has `count` at most.
+    pub(super) fn ticks(&self, count: i32) -> Vec<Tick> {
+        let (Range { start, end }, count) = (self.range.clone(), count.max(3));
+        let linear = |unit: f64, symbol: &str| {
+            let values = RangedCoordf64::from(start / unit..end / unit).key_points(count as usize);
+            values.into_iter().map(|at| (at * unit, text::number(at) + symbol)).collect()
         };
-        let mut title = self.title.clone();
-        let ticks = match &self.scale {
-            Scale::Listed(ticks) => ticks.clone(),
-            Scale::Number => every(round_step(least), &text::number),
-            Scale::Share => every(round_step(least), &|at| Share(at).to_string()),
-            Scale::Summed(over) => {
-                let (unit, name) = match high {
-                    7200.0.. => (HOUR, "hours"),
-                    120.0.. => (MINUTE, "minutes"),
-                    _ => (1.0, "seconds"),
-                };
-                title += &format!(" ({over}-{name})");
-                every(round_step(least / unit) * unit, &|at| text::number(at / unit))
+        let least = (end - start) / f64::from(count - 1);
+        let mut steps = TIME_STEPS.iter().flat_map(|(unit, all)| all.iter().map(move |n| n * unit));
+        match (&self.scale, steps.find(|&step| step >= least)) {
+            (Scale::Fixed(ticks), _) => ticks.clone(),
+            (Scale::Linear(unit, symbol), _) => linear(*unit, symbol),
+            (Scale::Time, None) => linear(YEAR, "y"),
+            (Scale::Time, _) if end < 3.0 => linear(1.0, "s"),
+            (Scale::Time, Some(step)) => {
+                let multiples = (start / step).ceil() as i64..=(end / step) as i64;
+                multiples.map(|n| n as f64 * step).map(|at| (at, time_label(at as i64))).collect()
             }
-            Scale::Time => match time_step(least) {
-                step @ YEAR.. => every(step, &|at| format!("{}y", text::number(at / YEAR))),
-                step => every(step, &|at| time_label(at, step)),
-            },
+        }
+    }
+
+    /// The axis with those of `ticks` that fit in `length` pixels, if a label takes up `size`.
+    pub(super) fn with_ticks(&self, ticks: Vec<Tick>, length: i32, size: fn(&str) -> i32) -> Self {
+        let touches = |(a, b): (&Tick, &Tick)| {
+            let gap = self.map(&a.0, (0, length)) - self.map(&b.0, (0, length));
+            2 * gap.abs() < size(&a.1) + size(&b.1)
         };
-        Ruler { title, low, high, ticks }
+        let ticks = ticks.into_iter().dedup_by(|kept, next| touches((kept, next))).collect();
+        Self { title: self.title.clone(), range: self.range.clone(), scale: Scale::Fixed(ticks) }
+    }
+}
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    /// A value that is out of range lies on the edge.
+    fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
+        let share = (value - self.range.start) / (self.range.end - self.range.start);
+        from + (share.clamp(0.0, 1.0) * f64::from(to - from)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        self.ticks(hint.bold_points() as i32).into_iter().map(|(at, _)| at).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.range.clone()
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        self.ticks(0).into_iter().find(|tick| tick.0 == *value).unwrap_or_default().1
     }
 }
 
@@ -138,85 +181,11 @@ fn uncrowded(numbers: Vec<f64>) -> Vec<f64> {
     numbers.iter().map(|number| sorted.partition_point(|other| other < number) as f64).collect()
 }
 
-/// The smallest of 1, 2 or 5 times a power of ten that is at least `least`.
-fn round_step(least: f64) -> f64 {
-    let power = libm::exp10(libm::log10(least).floor());
-    power * [1.0, 2.0, 5.0].into_iter().find(|step| step * power >= least).unwrap_or(10.0)
-}
-
-fn time_step(least: f64) -> f64 {
-    let mut steps = TIME_STEPS.iter().flat_map(|(unit, steps)| steps.iter().map(move |n| n * unit));
-    match steps.find(|&step| step >= least) {
-        _ if least < 1.0 => round_step(least),
-        Some(step) => step,
-        None => round_step(least / YEAR).max(1.0) * YEAR,
-    }
-}
-
-/// Exact, however far from zero the axis starts.
-fn time_label(seconds: f64, step: f64) -> String {
-    if seconds == 0.0 {
-        return "0".to_owned();
-    } else if step < 1.0 && seconds.abs() < MINUTE {
-        return text::duration(seconds);
-    }
-    let millis = (seconds.abs() * 1000.0).round();
-    let (days, hours) = (millis / 1000.0 / DAY, millis / 1000.0 / HOUR % 24.0);
-    let parts =
-        [(days.floor(), 'd'), (hours.floor(), 'h'), ((millis / 60_000.0 % 60.0).floor(), 'm')];
-    let parts = parts.into_iter().chain([(millis % 60_000.0 / 1000.0, 's')]);
-    let label = parts.filter(|(n, _)| *n > 0.0).map(|(n, unit)| format!("{n}{unit}")).join(" ");
-    if seconds < 0.0 { format!("-{label}") } else { label }
-}
-
-/// An axis with its range and ticks fixed.
-#[derive(Clone, Debug)]
-pub struct Ruler {
-    pub title: String,
-    pub low: f64,
-    pub high: f64,
-    pub ticks: Vec<(f64, String)>,
-}
-
-impl Ruler {
-    /// Where a value lies across an area. One out of range lies on the edge.
-    pub fn x(&self, value: f64, area: Area) -> i32 {
-        area.left + self.along(value, area.width())
-    }
-
-    /// Where a value lies up an area.
-    pub fn y(&self, value: f64, area: Area) -> i32 {
-        area.bottom - self.along(value, area.height())
-    }
-
-    fn along(&self, value: f64, length: i32) -> i32 {
-        let share = ((value - self.low) / (self.high - self.low)).clamp(0.0, 1.0);
-        (share * f64::from(length)).round() as i32
-    }
-
-    /// Draws it along the bottom of `area`, which must be where the canvas ends. A label that
-    /// would touch the one before is left out.
-    pub fn draw_below(&self, area: Area, canvas: &mut Canvas) {
-        canvas.block(Area { top: area.bottom, bottom: area.bottom + 1, ..area }, Ink::MUTED);
-        let (middle, mut taken) = (canvas.advance(24) + 15, i32::MIN);
-        for (value, label) in &self.ticks {
-            let (x, label) = (self.x(*value, area), Font::SMALL.fit(label, 150));
-            let half = Font::SMALL.width(&label) / 2 + 3;
-            let centre = x.clamp(half, canvas.width - half);
-            if centre - half >= taken {
-                canvas.block(Area::new((x, area.bottom), 1, 5), Ink::MUTED);
-                canvas.text(&label, (centre, middle), Align::Centre, Font::SMALL, Ink::MUTED);
-                taken = centre + half;
-            }
-        }
-    }
-
-    /// Draws its title under the middle of `area`.
-    pub fn draw_title(&self, area: Area, canvas: &mut Canvas) {
-        let at = ((area.left + area.right) / 2, canvas.advance(20) + 10);
-        let title = Font::SMALL.fit(&self.title, area.width() + 20);
-        canvas.text(&title, at, Align::Centre, Font::SMALL, Ink::TEXT);
-    }
+/// Every unit is spelt out, so that ticks far from zero still differ.
+fn time_label(seconds: i64) -> String {
+    let parts = [seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60];
+    let parts = parts.into_iter().zip("dhms".chars()).filter(|(n, _)| *n > 0);
+    if seconds == 0 { "0".into() } else { parts.map(|(n, unit)| format!("{n}{unit}")).join(" ") }
 }
 
 #[cfg(test)]
@@ -225,14 +194,10 @@ mod tests {
 
     use super::*;
 
-    fn labels(axis: Axis, low: f64, high: f64) -> String {
-        let ruler = axis.range(low, high).ruler([].into_iter(), 6);
-        ruler.ticks.iter().map(|(_, label)| label).join(", ")
-    }
-
     #[test]
     fn time_ticks_fall_on_round_times() {
-        let time = |low, high| labels(Axis::time(""), low, high);
+        let time =
+            |low, high| Axis::time("", low..high).ticks(7).iter().map(|tick| &tick.1).join(", ");
         assert_eq!(time(0.0, 3.0 * HOUR), "0, 30m, 1h, 1h 30m, 2h, 2h 30m, 3h");
         assert_eq!(time(0.0, 10.0 * YEAR), "0y, 2y, 4y, 6y, 8y, 10y");
         assert_eq!(
@@ -254,9 +219,9 @@ mod tests {
 
         #[test]
         fn any_axis_has_a_few_ticks_with_distinct_labels(power in -2.0..13.0, metric in 0..Metric::ALL.len()) {
-            let ruler = Axis::metric("", Metric::ALL[metric]).ruler([libm::exp10(power)].into_iter(), 6);
-            prop_assert!((2..=7).contains(&ruler.ticks.len()), "{ruler:?}");
-            prop_assert!(ruler.ticks.windows(2).all(|pair| pair[0].1 != pair[1].1));
+            let ticks = Axis::metric("", Metric::ALL[metric], [libm::exp10(power)]).ticks(7);
+            prop_assert!((2..=7).contains(&ticks.len()), "{ticks:?}");
+            prop_assert!(ticks.windows(2).all(|pair| pair[0].1 != pair[1].1));
         }
     }
 }

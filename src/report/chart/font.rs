@@ -1,10 +1,20 @@
-//! Measuring and drawing text in the built-in font, so that no system font is needed.
+//! Text in the built-in font, so that no system font is needed.
 
 use std::sync::LazyLock;
 
 use ab_glyph::{Font as _, FontRef, ScaleFont};
+use itertools::Itertools;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+use plotters::style::{FontDesc, FontStyle, TextStyle};
+use plotters_backend::BackendTextStyle;
 
+use super::Ink;
 use crate::report::text::printable;
+
+/// No font here is wider than the first, in which text is measured.
+const SVG_FAMILIES: &str = "DejaVu Sans, Verdana, sans-serif";
+/// plotters divides a font's size by this to get its em.
+const SIZE_PER_EM: f64 = 1.24;
 
 static FACES: LazyLock<[FontRef<'static>; 2]> = LazyLock::new(|| {
     [dejavu::sans::regular(), dejavu::sans::bold()]
@@ -15,7 +25,7 @@ static FACES: LazyLock<[FontRef<'static>; 2]> = LazyLock::new(|| {
 #[derive(Clone, Copy, Debug)]
 pub struct Font {
     pub size: i32,
-    pub bold: bool,
+    bold: bool,
 }
 
 impl Font {
@@ -24,52 +34,60 @@ impl Font {
     pub const BODY: Self = Self { size: 13, bold: false };
     pub const SMALL: Self = Self { size: 12, bold: false };
 
+    /// plotters' style for text that is vertically centred on its position.
+    pub fn style(self, ink: Ink, align: HPos) -> TextStyle<'static> {
+        let weight = if self.bold { FontStyle::Bold } else { FontStyle::Normal };
+        let font = FontDesc::new(SVG_FAMILIES.into(), f64::from(self.size) * SIZE_PER_EM, weight);
+        font.color(&ink).pos(Pos::new(align, VPos::Center))
+    }
+
+    /// The font of one of plotters' styles, enlarged by `scale`.
+    pub(super) fn of(style: &impl BackendTextStyle, scale: i32) -> Self {
+        let size = (style.size() / SIZE_PER_EM).round() as i32 * scale;
+        Self { size, bold: matches!(style.style(), FontStyle::Bold) }
+    }
+
     pub fn line_height(self) -> i32 {
         self.size * 3 / 2
     }
 
-    /// Room enough for the text in both formats.
+    /// The width that the text needs in both SVG and PNG.
     pub fn width(self, text: &str) -> i32 {
-        text.chars().map(|character| self.room_for(character)).sum::<f32>().ceil() as i32
+        text.chars().map(|character| self.advance(character)).sum::<f32>().ceil() as i32
     }
 
-    /// The text, printable and no wider than `width`. Names tend to differ at either end, so it is
-    /// the middle that goes.
-    pub fn fit(self, text: &str, width: i32) -> String {
+    /// The text, printable and no wider than `width`. Names tend to differ at either end, so the
+    /// middle is cut out.
+    pub fn truncate(self, text: &str, width: i32) -> String {
         let text = printable(text);
         if self.width(&text) <= width {
             return text;
         }
-        let half = (width - self.width("…") - 1) as f32 / 2.0;
-        let within_half = || {
-            let mut used = 0.0;
-            move |character: &char| {
-                used += self.room_for(*character);
-                used <= half
-            }
+        let fitting_bytes = |characters: &mut dyn Iterator<Item = char>| {
+            let mut spare = (width - self.width("…") - 1) as f32 / 2.0;
+            let fits = |character: &char| {
+                spare -= self.advance(*character);
+                spare >= 0.0
+            };
+            characters.take_while(fits).map(char::len_utf8).sum::<usize>()
         };
-        let head: String = text.chars().take_while(within_half()).collect();
-        let tail: usize = text.chars().rev().take_while(within_half()).map(char::len_utf8).sum();
-        format!("{head}…{}", &text[text.len() - tail..])
+        let tail = text.len() - fitting_bytes(&mut text.chars().rev());
+        format!("{}…{}", &text[..fitting_bytes(&mut text.chars())], &text[tail..])
     }
 
-    /// The text in lines no wider than `width`.
+    /// The text in printable lines no wider than `width`.
     pub fn wrap(self, text: &str, width: i32) -> Vec<String> {
-        let mut lines: Vec<String> = Vec::new();
-        for word in text.split_whitespace().map(|word| self.fit(word, width)) {
-            match lines.last_mut() {
-                Some(line) if self.width(&format!("{line} {word}")) <= width => {
-                    *line += &format!(" {word}");
-                }
-                _ => lines.push(word),
-            }
-        }
-        lines
+        let words = text.split_whitespace().map(|word| self.truncate(word, width));
+        let join = |line, word| {
+            let longer = format!("{line} {word}");
+            if self.width(&longer) <= width { Ok(longer) } else { Err((line, word)) }
+        };
+        words.coalesce(join).collect()
     }
 
-    /// Calls `cover` with each pixel of the text and how much of it is inked, counted from the
-    /// left end of the baseline. Returns the text's width.
-    pub(super) fn rasterise(self, text: &str, mut cover: impl FnMut(i32, i32, f32)) -> i32 {
+    /// Calls `draw` with each pixel of the text, counted from the left end of the baseline, and
+    /// its opacity. Returns the text's width.
+    pub(super) fn rasterise(self, text: &str, mut draw: impl FnMut(i32, i32, f32)) -> i32 {
         let (face, mut pen) = (self.face(), 0.0);
         for character in text.chars().flat_map(|character| self.drawable(character)) {
             let mut glyph = face.scaled_glyph(character);
@@ -78,7 +96,7 @@ impl Font {
             if let Some(outline) = face.outline_glyph(glyph) {
                 let corner = outline.px_bounds().min;
                 let (left, top) = (corner.x as i32, corner.y as i32);
-                outline.draw(|x, y, share| cover(left + x as i32, top + y as i32, share));
+                outline.draw(|x, y, alpha| draw(left + x as i32, top + y as i32, alpha.min(1.0)));
             }
         }
         pen as i32
@@ -100,7 +118,8 @@ impl Font {
         is_drawable.then_some(character).into_iter().chain(latin.trim_end().chars())
     }
 
-    fn room_for(self, character: char) -> f32 {
+    /// A browser draws a replaced character itself, up to an em wide.
+    fn advance(self, character: char) -> f32 {
         let face = self.face();
         let drawn = self.drawable(character).map(|each| face.h_advance(face.glyph_id(each))).sum();
         let is_replaced = self.drawable(character).next() != Some(character);
@@ -116,7 +135,7 @@ mod tests {
 
     #[test]
     fn a_long_name_keeps_both_ends() {
-        let shown = Font::SMALL.fit("storm-supervisor-in-the-far-rack-0042", 120);
+        let shown = Font::SMALL.truncate("storm-supervisor-in-the-far-rack-0042", 120);
         assert!(shown.starts_with("storm") && shown.ends_with("0042"), "{shown}");
     }
 

@@ -1,5 +1,8 @@
 //! Colours. Those that carry data are Okabe and Ito's, which colour-blind readers can tell apart.
 
+use plotters::style::Color;
+use plotters_backend::BackendColor;
+
 /// A colour as `0xRRGGBB`, and the one that takes its place on a dark page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ink {
@@ -48,8 +51,15 @@ impl Ink {
         Self::new(colour, colour)
     }
 
-    /// Every ink that changes on a dark page.
+    /// Every colour that changes on a dark page.
     pub fn themed() -> impl Iterator<Item = Self> {
         [Self::PAPER, Self::MUTED, Self::GRID, Self::SHADE].into_iter().chain(Self::SERIES)
+    }
+}
+
+impl Color for Ink {
+    fn to_backend_color(&self) -> BackendColor {
+        let [_, red, green, blue] = self.light.to_be_bytes();
+        BackendColor { alpha: 1.0, rgb: (red, green, blue) }
     }
 }

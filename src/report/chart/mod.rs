@@ -1,31 +1,38 @@
-//! A small chart toolkit. A figure lays itself out on a canvas of any width, and plotters draws
-//! that as SVG or PNG.
+//! Charts, drawn with plotters in one style.
+//!
+//! A [`Figure`] adds a legend and one or more panels to a [`Page`], from the top down. A panel is
+//! plotters' `ChartContext`, so any of plotters' series can be drawn on it.
 
 mod axis;
-mod canvas;
+mod backend;
 mod font;
 mod heat_map;
 mod ink;
+mod labels;
+mod page;
 mod plot;
-mod render;
 
-pub(super) use axis::{Axis, Ruler};
-pub(super) use canvas::{Align, Area, Canvas, Caption, MARGIN, Swatch};
+use plotters::prelude::*;
+
+pub(super) use axis::Axis;
+use backend::{Backend, SCALE};
 pub(super) use font::Font;
 pub(super) use heat_map::{Cell, HeatMap};
 pub(super) use ink::Ink;
-pub(super) use plot::{Band, Line, Plot, Point, Series};
+pub(super) use labels::Area;
+pub(super) use page::{Caption, Drawn, Page, Panel, Swatch};
+pub(super) use plot::{Line, Plot, Point, Series, Shading};
 
 /// The width of a chart's SVG file, in pixels. Its PNG has twice as many.
 pub(super) const WIDE: i32 = 880;
+const IN_MEMORY: &str = "drawing in memory cannot fail";
 
-/// Something that can lay itself out.
+/// One captioned part of a chart.
 pub(super) trait Figure: Send + Sync {
-    /// Its title, for those who cannot see it.
-    fn title(&self) -> &str;
+    fn caption(&self) -> &Caption;
 
-    /// Draws it below whatever the canvas holds.
-    fn draw(&self, canvas: &mut Canvas);
+    /// Draws what lies between the caption's heading and its notes.
+    fn draw(&self, page: &mut Page) -> Drawn;
 }
 
 /// A picture that can be had as SVG or PNG. The same results give the same bytes.
@@ -35,14 +42,12 @@ pub struct Chart {
 }
 
 impl Chart {
-    pub(super) fn new(name: impl Into<String>, figure: impl Figure + 'static) -> Self {
-        Self { name: name.into(), figures: vec![Box::new(figure)] }
-    }
-
-    /// Adds a figure below the others.
-    pub(super) fn above(mut self, figure: impl Figure + 'static) -> Self {
-        self.figures.push(Box::new(figure));
-        self
+    /// A chart of one or more figures, each below the one before.
+    pub(super) fn new(name: impl Into<String>, figures: Vec<impl Figure + 'static>) -> Self {
+        Self {
+            name: name.into(),
+            figures: figures.into_iter().map(|it| Box::new(it) as _).collect(),
+        }
     }
 
     /// The name of its files, without an extension.
@@ -57,19 +62,57 @@ impl Chart {
 
     /// The chart as a PNG file.
     pub fn png(&self) -> Vec<u8> {
-        self.layout(WIDE).png()
+        let (height, y_labels) = self.measure(WIDE);
+        let size = ((WIDE * SCALE) as u32, (height * SCALE) as u32);
+        let (mut pixels, mut file) = (vec![0; 3 * size.0 as usize * size.1 as usize], Vec::new());
+        self.draw(Backend::Bitmap(BitMapBackend::with_buffer(&mut pixels, size)), y_labels);
+        // plotters' own encoder can only write to a path.
+        let mut encoder = png::Encoder::new(&mut file, size.0, size.1);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::Fast);
+        encoder.set_filter(png::FilterType::Up);
+        encoder.write_header().and_then(|mut out| out.write_image_data(&pixels)).expect(IN_MEMORY);
+        file
     }
 
     pub(super) fn title(&self) -> &str {
-        self.figures[0].title()
+        &self.figures[0].caption().title
     }
 
-    pub(super) fn layout(&self, width: i32) -> Canvas {
-        let mut canvas = Canvas::new(width);
-        for figure in &self.figures {
-            figure.draw(&mut canvas);
-            canvas.advance(MARGIN);
-        }
-        canvas
+    /// The chart as SVG of any width, with its tooltips.
+    pub(super) fn layout(&self, width: i32) -> Layout {
+        let (mut svg, (height, y_labels)) = (String::new(), self.measure(width));
+        let backend = SVGBackend::with_string(&mut svg, (width as u32, height as u32));
+        let tips = self.draw(Backend::Svg(backend), y_labels).tooltips;
+        Layout { height, tips, svg }
+    }
+
+    /// A backend needs its size in advance, so a draft gives the height and the y labels' width.
+    fn measure(&self, width: i32) -> (i32, i32) {
+        let mut draft = String::new();
+        let backend = SVGBackend::with_string(&mut draft, (width as u32, 1 << 28));
+        let page = self.draw(Backend::Svg(backend), 0);
+        (page.height, page.y_labels)
+    }
+
+    fn draw<'a>(&self, backend: Backend<'a>, y_labels: i32) -> Page<'a> {
+        let mut page = Page::new(backend, y_labels);
+        self.figures.iter().try_for_each(|figure| page.figure(&**figure)).expect(IN_MEMORY);
+        page
+    }
+}
+
+/// A chart as SVG at one width.
+pub(super) struct Layout {
+    pub height: i32,
+    /// What a web page shows while the pointer is over an area.
+    pub tips: Vec<(Area, String)>,
+    svg: String,
+}
+
+impl Layout {
+    pub fn svg(&self) -> String {
+        // A browser would smear a one-pixel grid line over two rows of pixels.
+        self.svg.replace("<line ", r#"<line shape-rendering="crispEdges" "#)
     }
 }

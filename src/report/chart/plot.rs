@@ -1,13 +1,15 @@
-//! Lines and points on two axes.
+//! Line and scatter plots.
 
 use itertools::Itertools;
+use plotters::prelude::*;
+use plotters::style::text_anchor::HPos;
 
-use super::canvas::Pixel;
-use super::{Align, Area, Axis, Canvas, Caption, Figure, Font, Ink, MARGIN, Ruler, Swatch};
+use super::labels::{Label, Labels, Pixel, Segment};
+use super::{Area, Axis, Caption, Drawn, Figure, Font, Ink, Page, Panel, Swatch};
 use crate::experiment::Interval;
 
 /// The distance between the markers that tell one curve from another.
-const MARKER_SPACING: i32 = 130;
+const MARKER_SPACING: usize = 130;
 
 /// Lines and points on two axes, with a legend.
 #[derive(Clone, Debug)]
@@ -16,14 +18,14 @@ pub struct Plot {
     pub x: Axis,
     pub y: Axis,
     pub series: Vec<Series>,
-    pub band: Option<Band>,
-    /// Of the area between the axes, in pixels.
+    pub shading: Option<Shading>,
+    /// The height between the axes, in pixels.
     pub height: i32,
 }
 
-/// Shaded stretches of the x axis.
+/// Shaded spans of the x axis, and their name in the legend.
 #[derive(Clone, Debug)]
-pub struct Band {
+pub struct Shading {
     pub name: String,
     pub spans: Vec<(f64, f64)>,
 }
@@ -31,13 +33,12 @@ pub struct Band {
 /// How a series' points are joined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Line {
-    /// Not at all.
     None,
-    /// In their order, with a marker on each.
+    /// A line joins the points in their order, and each has a marker.
     Joined,
-    /// As a curve, with a marker now and then. The points must run from left to right.
+    /// A thick line has a marker now and then. The points must run from left to right.
     Curve,
-    /// As a thin curve without markers.
+    /// A thin line has no markers.
     Thin,
 }
 
@@ -46,7 +47,7 @@ pub enum Line {
 pub struct Series {
     pub name: String,
     pub ink: Ink,
-    /// Which shape marks its points; `None` for small dots, as in a cloud.
+    /// The shape that marks its points. Without one they are small dots.
     pub marker: Option<usize>,
     pub line: Line,
     pub points: Vec<Point>,
@@ -57,6 +58,11 @@ impl Series {
     pub fn new(name: impl Into<String>, index: usize, line: Line, points: Vec<Point>) -> Self {
         let marker = (line != Line::Thin).then_some(index);
         Self { name: name.into(), ink: Ink::series(index), marker, line, points }
+    }
+
+    /// The x values and the y values that the axes of some series must cover.
+    pub fn extents(series: &[Self]) -> (Vec<f64>, Vec<f64>) {
+        series.iter().flat_map(|series| &series.points).map(Point::extent).unzip()
     }
 
     fn line_width(&self) -> i32 {
@@ -74,175 +80,142 @@ impl Series {
 pub struct Point {
     pub x: f64,
     pub y: f64,
-    /// Drawn as a whisker.
+    /// Intervals are drawn as error bars.
     pub x_interval: Option<Interval>,
-    /// Drawn as a whisker.
     pub y_interval: Option<Interval>,
-    /// For a value that is only a lower bound.
+    /// A hollow marker means that the value is only a lower bound.
     pub hollow: bool,
-    /// Written beside it, if there is room.
     pub label: Option<String>,
-    /// What a page shows on hover.
-    pub tip: Option<String>,
+    pub tooltip: Option<String>,
 }
 
 impl Point {
     pub fn at(x: f64, y: f64) -> Self {
         Self { x, y, ..Self::default() }
     }
-}
 
-impl Plot {
-    pub fn new(caption: Caption, x: Axis, y: Axis, series: Vec<Series>) -> Self {
-        Self { caption, x, y, series, band: None, height: 300 }
-    }
-
-    fn points(&self) -> impl Iterator<Item = &Point> {
-        self.series.iter().flat_map(|series| &series.points)
-    }
-
-    fn frame(&self, canvas: &mut Canvas) -> Frame {
-        let reach =
-            |value: f64, interval: Option<Interval>| [value, interval.map_or(value, |i| i.high)];
-        let y =
-            self.y.ruler(self.points().flat_map(|p| reach(p.y, p.y_interval)), self.height / 45);
-        let labels = y.ticks.iter().map(|(_, label)| Font::SMALL.width(label)).max().unwrap_or(0);
-        let left = MARGIN + labels + 8;
-        let width = canvas.width - MARGIN - 8 - left;
-        let x = self.x.ruler(self.points().flat_map(|p| reach(p.x, p.x_interval)), width / 70);
-        canvas.paragraph(&y.title, Font::SMALL, Ink::TEXT);
-        canvas.advance(12);
-        Frame { area: Area::new((left, canvas.advance(self.height)), width, self.height), x, y }
+    /// The greatest x and y that it reaches, error bars included.
+    fn extent(&self) -> (f64, f64) {
+        let high = |value, interval: Option<Interval>| interval.map_or(value, |it| it.high);
+        (high(self.x, self.x_interval), high(self.y, self.y_interval))
     }
 }
 
 impl Figure for Plot {
-    fn title(&self) -> &str {
-        &self.caption.title
+    fn caption(&self) -> &Caption {
+        &self.caption
     }
 
-    fn draw(&self, canvas: &mut Canvas) {
-        canvas.heading(&self.caption);
-        let series = self.series.iter().map(|series| {
-            let swatch = match (series.line, series.marker) {
-                (Line::None, None) => Swatch::Block(series.ink, 4, 4),
-                _ => Swatch::Series(series.ink, series.line_width(), series.marker),
-            };
-            (swatch, series.name.as_str())
+    fn draw(&self, page: &mut Page) -> Drawn {
+        let series = self.series.iter().map(|it| match (it.line, it.marker) {
+            (Line::None, None) => (Swatch::bar(it.ink, 4, 4), &*it.name),
+            (_, marker) => (Swatch { ink: it.ink, bar: (22, it.line_width()), marker }, &*it.name),
         });
-        let band = self.band.iter().map(|band| (Swatch::Block(Ink::SHADE, 20, 14), &*band.name));
-        canvas.legend(series.chain(band).filter(|(_, name)| !name.is_empty()));
+        let shading = self.shading.iter().map(|it| (Swatch::bar(Ink::SHADE, 20, 14), &*it.name));
+        page.legend(series.chain(shading))?;
 
-        let frame = self.frame(canvas);
-        frame.draw_background(self.band.as_ref(), canvas);
+        let spans = self.shading.as_ref().map_or(&[][..], |shading| &shading.spans);
+        let mut panel = page.panel((&self.x, &self.y), self.height, spans)?;
+        let mut lines = Vec::new();
         for series in self.series.iter().sorted_by_key(|series| series.line != Line::Thin) {
-            frame.draw_line(series, canvas);
+            lines.extend(draw_lines(series, &mut panel, page)?);
         }
+        self.draw_labels(lines, &panel, page)?;
         for (index, series) in self.series.iter().enumerate() {
             match series.line {
                 Line::Thin => {}
-                Line::Curve => frame.mark_curve(series, (index + 1, self.series.len() + 1), canvas),
-                Line::None | Line::Joined => frame.mark_points(series, canvas),
+                Line::Curve => self.mark_curve(index, &panel, page)?,
+                Line::None | Line::Joined => mark_points(series, &panel, page)?,
             }
         }
-        frame.draw_labels(&self.series, canvas);
-        canvas.notes(&self.caption);
+        Ok(())
     }
 }
 
-/// The area between the axes.
-struct Frame {
-    area: Area,
-    x: Ruler,
-    y: Ruler,
-}
-
-impl Frame {
-    fn place(&self, x: f64, y: f64) -> Pixel {
-        (self.x.x(x, self.area), self.y.y(y, self.area))
-    }
-
-    fn draw_background(&self, band: Option<&Band>, canvas: &mut Canvas) {
-        let area = self.area;
-        let spans = band.iter().flat_map(|band| &band.spans).filter(|span| span.0 < self.x.high);
-        let spans = spans.map(|&(from, to)| (self.x.x(from, area), self.x.x(to, area)));
-        for (left, right) in spans.sorted().dedup() {
-            canvas.block(Area { left, right: right.max(left + 2), ..area }, Ink::SHADE);
-        }
-        for (value, label) in &self.y.ticks {
-            let y = self.y.y(*value, area);
-            canvas.block(Area { top: y, bottom: y + 1, ..area }, Ink::GRID);
-            canvas.text(label, (area.left - 8, y), Align::Right, Font::SMALL, Ink::MUTED);
-        }
-        self.x.draw_below(area, canvas);
-        self.x.draw_title(area, canvas);
-    }
-
-    fn pixels(&self, series: &Series) -> Vec<Pixel> {
-        series.points.iter().map(|point| self.place(point.x, point.y)).dedup().collect()
-    }
-
-    fn draw_line(&self, series: &Series, canvas: &mut Canvas) {
-        if series.line != Line::None {
-            canvas.path(self.pixels(series), series.line_width(), series.ink);
-        }
-    }
-
-    /// Each curve's markers have their own turn, so a curve that another hides still shows.
-    fn mark_curve(&self, series: &Series, (turn, turns): (usize, usize), canvas: &mut Canvas) {
-        let (pixels, Some(marker)) = (self.pixels(series), series.marker) else { return };
-        let first = self.area.left + MARKER_SPACING * turn as i32 / turns as i32;
-        for x in (first..self.area.right).step_by(MARKER_SPACING as usize) {
+impl Plot {
+    /// Curves take turns with their markers, so one that another hides still shows.
+    fn mark_curve(&self, index: usize, panel: &Panel, page: &Page) -> Drawn {
+        let Series { points, ink, .. } = &self.series[index];
+        let pixels = points.iter().map(|point| pixel(point, panel)).collect_vec();
+        let offset = MARKER_SPACING * (index + 1) / (self.series.len() + 1);
+        for x in panel.plotting_area().get_pixel_range().0.skip(offset).step_by(MARKER_SPACING) {
             let passed = pixels.partition_point(|pixel| pixel.0 <= x);
-            if (1..pixels.len()).contains(&passed) {
-                canvas.marker(marker, (x, pixels[passed - 1].1), series.ink);
+            if let Some(shape) = self.series[index].marker
+                && (1..pixels.len()).contains(&passed)
+            {
+                page.marker(shape, (x, pixels[passed - 1].1), *ink)?;
             }
         }
+        Ok(())
     }
 
-    fn mark_points(&self, series: &Series, canvas: &mut Canvas) {
-        for point in &series.points {
-            let at = self.place(point.x, point.y);
-            let across = point.x_interval.map(|i| [i.low, i.high].map(|x| self.place(x, point.y)));
-            let up = point.y_interval.map(|i| [i.low, i.high].map(|y| self.place(point.x, y)));
-            for ends in across.into_iter().chain(up).filter(|[a, b]| a != b) {
-                canvas.path(ends.to_vec(), 1, series.ink);
-                let (dx, dy) = if ends[0].0 == ends[1].0 { (4, 0) } else { (0, 4) };
-                for (x, y) in ends {
-                    canvas.path(vec![(x - dx, y - dy), (x + dx, y + dy)], 1, series.ink);
-                }
-            }
-            match series.marker {
-                Some(marker) => canvas.marker(marker, at, series.ink),
-                None if point.hollow => canvas.small_ring(at, series.ink),
-                None => canvas.block(Area::around(at, 2), series.ink),
-            }
-            if point.hollow && series.marker.is_some() {
-                canvas.hollow(at);
-            }
-            canvas.tips.extend(point.tip.clone().map(|tip| (Area::around(at, 11), tip)));
-        }
-    }
-
-    /// Puts each label at the first corner of its point where it covers no other, and no marker.
-    fn draw_labels(&self, series: &[Series], canvas: &mut Canvas) {
-        let points = || series.iter().filter(|s| s.marker.is_some()).flat_map(|s| &s.points);
-        let mut taken = points().map(|p| Area::around(self.place(p.x, p.y), 6)).collect_vec();
-        for point in series.iter().flat_map(|series| &series.points) {
-            let Some(label) = &point.label else { continue };
-            let label = Font::SMALL.fit(label, self.area.width() / 2);
-            let ((x, y), width) = (self.place(point.x, point.y), Font::SMALL.width(&label));
-            let corners = [y - 21, y + 7].into_iter().cartesian_product([x + 8, x - 8 - width]);
-            let mut spots = corners.map(|(top, left)| Area::new((left, top), width, 14));
-            let is_free = |spot: &Area| {
-                (self.area.left..=canvas.width - width).contains(&spot.left)
-                    && spot.bottom <= self.area.bottom
-                    && !taken.iter().any(|other| other.overlaps(*spot))
+    /// Points that coincide share one label, since only the last one's marker shows.
+    fn draw_labels(&self, lines: Vec<Segment>, panel: &Panel, page: &Page) -> Drawn {
+        let points = self.series.iter().flat_map(|series| &series.points);
+        let (x, y) = panel.plotting_area().get_pixel_range();
+        let bounds = Area { left: x.start, top: y.start - 10, right: x.end + 16, bottom: y.end };
+        let pixels = points.clone().map(|point| pixel(point, panel)).collect();
+        let mut labels = Labels { bounds, points: pixels, lines, placed: Vec::new() };
+        let named = points.filter_map(|point| Some((pixel(point, panel), point.label.as_ref()?)));
+        for (at, names) in &named.sorted_by_key(|((x, y), _)| (*y, *x)).chunk_by(|(at, _)| *at) {
+            let text = names.map(|(_, name)| name).join(", ");
+            let text = Font::SMALL.truncate(&text, bounds.width() / 2);
+            let Some(Label { area, leader }) = labels.place(at, Font::SMALL.width(&text) + 4)
+            else {
+                continue;
             };
-            if let Some(spot) = spots.find(is_free) {
-                canvas.text(&label, (spot.left, spot.top + 7), Align::Left, Font::SMALL, Ink::TEXT);
-                taken.push(spot);
+            leader.iter().try_for_each(|it| page.root.draw(&PathElement::new(it, Ink::MUTED)))?;
+            let style = Font::SMALL.style(Ink::TEXT, HPos::Left);
+            page.root.draw_text(&text, &style, (area.left + 2, area.top + area.height() / 2))?;
+        }
+        Ok(())
+    }
+}
+
+fn pixel(point: &Point, panel: &Panel) -> Pixel {
+    panel.backend_coord(&(point.x, point.y))
+}
+
+/// Draws a series' line and error bars, and returns them for labels to avoid.
+fn draw_lines(series: &Series, panel: &mut Panel, page: &Page) -> Drawn<Vec<Segment>> {
+    let mut segments = Vec::new();
+    if series.line != Line::None {
+        // Points on one pixel are drawn once, or an SVG would grow with the number of seeds.
+        let points = series.points.iter().dedup_by(|a, b| pixel(a, panel) == pixel(b, panel));
+        let points = points.collect_vec();
+        segments.extend(points.windows(2).map(|pair| [0, 1].map(|end| pixel(pair[end], panel))));
+        let style = series.ink.stroke_width(series.line_width() as u32);
+        panel.draw_series(LineSeries::new(points.iter().map(|it| (it.x, it.y)), style))?;
+    }
+    // plotters' own error bar has a circle in the middle, which shows behind other markers.
+    for &Point { x, y, x_interval, y_interval, .. } in &series.points {
+        let across = x_interval.map(|it| ([(it.low, y), (it.high, y)], (0, 4)));
+        let up = y_interval.map(|it| ([(x, it.low), (x, it.high)], (4, 0)));
+        for (ends, (dx, dy)) in across.into_iter().chain(up) {
+            let bar = ends.map(|end| panel.backend_coord(&end));
+            let caps = bar.map(|(x, y)| [(x - dx, y - dy), (x + dx, y + dy)]);
+            for segment in caps.into_iter().chain([bar]).filter(|_| bar[0] != bar[1]) {
+                page.root.draw(&PathElement::new(segment, series.ink))?;
+                segments.push(segment);
             }
         }
     }
+    Ok(segments)
+}
+
+fn mark_points(series: &Series, panel: &Panel, page: &mut Page) -> Drawn {
+    for point in &series.points {
+        let at = pixel(point, panel);
+        match series.marker {
+            Some(shape) => page.marker(shape, at, series.ink)?,
+            None if point.hollow => page.root.draw(&Circle::new(at, 3, series.ink.filled()))?,
+            None => page.fill(Area::around(at, 2), series.ink)?,
+        }
+        if point.hollow {
+            let radius = if series.marker.is_some() { 3 } else { 2 };
+            page.root.draw(&Circle::new(at, radius, Ink::PAPER.filled()))?;
+        }
+        page.tooltips.extend(point.tooltip.clone().map(|text| (Area::around(at, 11), text)));
+    }
+    Ok(())
 }

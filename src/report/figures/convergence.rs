@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::all_seeds;
 use crate::experiment::{ArmResults, Results, Sample};
-use crate::report::chart::{Axis, Band, Caption, Line, Plot, Point, Series};
+use crate::report::chart::{Axis, Caption, Line, Plot, Point, Series, Shading};
 use crate::report::run::{censoring_notes, untested_note};
 use crate::report::text;
 use crate::world::Metric::{Convergence, Settling};
@@ -49,11 +49,11 @@ pub(super) fn plot(results: &Results) -> Option<Plot> {
         first.setup.stable_for
     );
     let caption = Caption { title: "How soon jobs recover".into(), subtitle, notes };
-    let band = band(first);
-    let since = if band.is_some() { "the first fault began" } else { "the start" };
-    let x = Axis::time(format!("Time since {since}")).range(0.0, end);
-    let y = Axis::share("Share of runs converged").range(0.0, 1.0);
-    Some(Plot { band, ..Plot::new(caption, x, y, series.collect()) })
+    let shading = shading(first);
+    let since = if shading.is_some() { "the first fault began" } else { "the start" };
+    let x = Axis::time(format!("Time since {since}"), 0.0..end);
+    let y = Axis::share("Share of runs converged");
+    Some(Plot { caption, x, y, series: series.collect(), shading, height: 300 })
 }
 
 fn name(arm: &ArmResults, line: Line, sample: &Sample) -> String {
@@ -74,7 +74,7 @@ fn horizon(arm: &ArmResults) -> f64 {
     arm.setup.duration.seconds() - first_fault(arm).unwrap_or(0.0)
 }
 
-fn band(arm: &ArmResults) -> Option<Band> {
+fn shading(arm: &ArmResults) -> Option<Shading> {
     let zero = first_fault(arm)?;
     let spans = arm.faults().map(|(_, fault)| (fault.start - zero, fault.end - zero)).collect();
     let is_steady = arm.faults().all(|(index, _)| {
@@ -83,7 +83,7 @@ fn band(arm: &ArmResults) -> Option<Band> {
         is_fixed && fault.every.is_none() && fault.stagger.is_none()
     });
     let name = if is_steady { "fault" } else { "faults, first start to last end (mean)" };
-    Some(Band { name: name.into(), spans })
+    Some(Shading { name: name.into(), spans })
 }
 
 /// A censored run counts among the runs, and never among those that are done.

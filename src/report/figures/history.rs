@@ -7,8 +7,8 @@ use strum::{EnumCount, VariantArray};
 use crate::scenario::{Setup, Target};
 use crate::sim::{Event, JobId, NodeId, Observation, Observer, Span, Time};
 
-/// Beyond this many spells in a lane, those that no chart could tell apart are joined.
-const MAX_SPELLS: usize = 2048;
+/// Beyond this many periods in a lane, those that no chart could tell apart are merged.
+const MAX_PERIODS: usize = 2048;
 
 /// Whom a row of the timeline is about, in the order of the rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,47 +29,48 @@ pub(super) enum Kind {
     Ban,
 }
 
-/// One or, once joined, several spans of time.
+/// A span of time, or several that have been merged.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Spell {
+pub(super) struct Period {
     pub start: Time,
     pub end: Time,
     pub count: usize,
-    /// What began the first.
+    /// The event that began the first span.
     pub event: Event,
 }
 
-/// Spells in time order, none of which overlap.
+/// Periods in time order, none of which overlap.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Lane {
-    pub spells: Vec<Spell>,
-    /// How many things hold the last spell open.
-    holds: u32,
+    pub periods: Vec<Period>,
+    /// How many overlapping causes keep the last period open.
+    causes: u32,
 }
 
 impl Lane {
     fn open(&mut self, start: Time, horizon: Time, event: Event) {
-        self.holds += 1;
-        if self.holds == 1 {
-            self.make_room(start);
-            self.spells.push(Spell { start, end: horizon, count: 1, event });
+        self.causes += 1;
+        if self.causes == 1 {
+            self.merge_if_full(start);
+            self.periods.push(Period { start, end: horizon, count: 1, event });
         }
     }
 
     fn close(&mut self, at: Time) {
-        if let (1, Some(last)) = (self.holds, self.spells.last_mut()) {
+        if let (1, Some(last)) = (self.causes, self.periods.last_mut()) {
             last.end = at;
         }
-        self.holds = self.holds.saturating_sub(1);
+        self.causes = self.causes.saturating_sub(1);
     }
 
-    fn make_room(&mut self, now: Time) {
-        if self.spells.len() < MAX_SPELLS {
+    fn merge_if_full(&mut self, now: Time) {
+        if self.periods.len() < MAX_PERIODS {
             return;
         }
-        let unseen = (now - self.spells[0].start) / (MAX_SPELLS as i64 / 2) + Span::MICROSECOND;
-        self.spells.dedup_by(|next, kept| {
-            let joins = next.start - kept.start <= unseen;
+        let resolution =
+            (now - self.periods[0].start) / (MAX_PERIODS as i64 / 2) + Span::MICROSECOND;
+        self.periods.dedup_by(|next, kept| {
+            let joins = next.start - kept.start <= resolution;
             if joins {
                 (kept.end, kept.count) = (next.end, kept.count + next.count);
             }
@@ -77,10 +78,10 @@ impl Lane {
         });
     }
 
-    /// The positions of the spells that touch a span of time.
+    /// The positions of the periods that touch a span of time.
     pub fn within(&self, from: Time, to: Time) -> std::ops::Range<usize> {
-        self.spells.partition_point(|spell| spell.end < from)
-            ..self.spells.partition_point(|spell| spell.start < to)
+        self.periods.partition_point(|period| period.end < from)
+            ..self.periods.partition_point(|period| period.start < to)
     }
 }
 
@@ -97,7 +98,7 @@ impl<'a> History<'a> {
     }
 
     fn is_down(&self, job: JobId) -> bool {
-        self.rows.get(&Row::Job(job)).is_some_and(|lanes| lanes[Kind::Down as usize].holds > 0)
+        self.rows.get(&Row::Job(job)).is_some_and(|lanes| lanes[Kind::Down as usize].causes > 0)
     }
 
     fn change(&mut self, row: Row, kind: Kind, opens: bool, seen: &Observation) {
@@ -166,7 +167,7 @@ mod tests {
         #![proptest_config(crate::sim::seeded_cases(16))]
 
         #[test]
-        fn a_lane_stays_small_and_loses_no_spell(steps in prop::collection::vec((0..9_000_i64, 0..90_i64), 1..9_000)) {
+        fn a_lane_stays_small_and_loses_no_period(steps in prop::collection::vec((0..9_000_i64, 0..90_i64), 1..9_000)) {
             let (mut lane, mut now, mut starts) = (Lane::default(), Time::ZERO, Vec::new());
             for &(gap, length) in &steps {
                 now += Span::from_secs(gap);
@@ -175,8 +176,8 @@ mod tests {
                 now += Span::from_secs(length);
                 lane.close(now);
             }
-            prop_assert!(lane.spells.len() <= MAX_SPELLS);
-            prop_assert_eq!(lane.spells.iter().map(|spell| spell.count).sum::<usize>(), steps.len());
+            prop_assert!(lane.periods.len() <= MAX_PERIODS);
+            prop_assert_eq!(lane.periods.iter().map(|period| period.count).sum::<usize>(), steps.len());
             prop_assert!(starts.iter().all(|&at| !lane.within(at, at + Span::MICROSECOND).is_empty()));
         }
     }

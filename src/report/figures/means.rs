@@ -15,36 +15,30 @@ pub(super) fn cost(results: &Results) -> Option<Plot> {
             x: waste.capped_mean(),
             x_interval: waste.capped_ci95(),
             label: Some(arm.name.clone()),
-            tip: point.tip.as_ref().map(|tip| {
-                format!("{tip}\nmean wasted capacity {}", text::mean(WastedCapacity, waste))
+            tooltip: point.tooltip.as_ref().map(|tooltip| {
+                format!("{tooltip}\nmean wasted capacity {}", text::mean(WastedCapacity, waste))
             }),
             ..point
         };
         Some(Series::new(&arm.name, index, Line::None, vec![point]))
     });
-    let mut series = Some(series.collect_vec()).filter(|series| !series.is_empty())?;
-    // Arms that coincide share one label, since only the last one's marker shows.
-    for pair in (0..series.len()).array_combinations::<2>() {
-        let [under, over] = series.get_disjoint_mut(pair).ok()?.map(|it| &mut it.points[0]);
-        if (under.x, under.y) == (over.x, over.y) {
-            over.label = Some(under.label.take().into_iter().chain(over.label.take()).join(", "));
-        }
-    }
+    let series = Some(series.collect_vec()).filter(|series| !series.is_empty())?;
     let caption = Caption {
         title: "Benefit beside cost".into(),
         subtitle: format!("{}. Lower and further left is better.", subtitle(results)),
         notes: vec!["Capacity is wasted while a healthy node's slots are banned.".into()],
     };
-    let x = Axis::metric("Mean wasted capacity", WastedCapacity);
-    Some(Plot { height: 240, ..Plot::new(caption, x, y_axis(Downtime), series) })
+    let (xs, ys) = Series::extents(&series);
+    let (x, y) = (axis(WastedCapacity, xs), axis(Downtime, ys));
+    Some(Plot { caption, x, y, series, shading: None, height: 240 })
 }
 
 pub(super) fn varied(varied: &Varied) -> Chart {
     let first = &varied.points[0].1;
     if first.arms.iter().all(|arm| arm.setup.jobs.is_empty()) {
-        return Chart::new("vary", along(varied, first.reference().headline()));
+        return Chart::new("vary", vec![along(varied, first.reference().headline())]);
     }
-    Chart::new("vary", along(varied, Convergence)).above(along(varied, Downtime))
+    Chart::new("vary", vec![along(varied, Convergence), along(varied, Downtime)])
 }
 
 fn along(varied: &Varied, metric: Metric) -> Plot {
@@ -54,8 +48,11 @@ fn along(varied: &Varied, metric: Metric) -> Plot {
     let series = first.arms.iter().enumerate().map(|(index, arm)| {
         let points = varied.points.iter().zip(&positions).filter_map(|((value, results), &x)| {
             let point = mean(results.arm(&arm.name)?, metric, x)?;
-            let tip = point.tip.as_ref().map(|tip| format!("{tip}\nat {}={value}", varied.key));
-            Some(Point { tip, ..point })
+            let tooltip = point
+                .tooltip
+                .as_ref()
+                .map(|tooltip| format!("{tooltip}\nat {}={value}", varied.key));
+            Some(Point { tooltip, ..point })
         });
         let points = points.sorted_by(|a, b| a.x.total_cmp(&b.x)).collect();
         Series::new(&arm.name, index, Line::Joined, points)
@@ -72,7 +69,8 @@ fn along(varied: &Varied, metric: Metric) -> Plot {
             + ".",
         notes: Vec::from_iter(is_capped.then(|| capped.to_owned())),
     };
-    Plot { height: 220, ..Plot::new(caption, x, y_axis(metric), series) }
+    let y = axis(metric, Series::extents(&series).1);
+    Plot { caption, x, y, series, shading: None, height: 220 }
 }
 
 fn subtitle(results: &Results) -> String {
@@ -80,16 +78,16 @@ fn subtitle(results: &Results) -> String {
     all_seeds(results) + whiskers
 }
 
-fn y_axis(metric: Metric) -> Axis {
-    Axis::metric(format!("Mean {}", text::label(metric)), metric)
+fn axis(metric: Metric, values: Vec<f64>) -> Axis {
+    Axis::metric(&format!("Mean {}", text::label(metric)), metric, values)
 }
 
 fn mean(arm: &ArmResults, metric: Metric, x: f64) -> Option<Point> {
     let sample = arm.sample(metric)?;
     let hollow = sample.censored() > 0;
     let y_interval = sample.capped_ci95().filter(|_| !hollow);
-    let mut tip =
+    let mut tooltip =
         format!("{}\nmean {} {}", arm.name, text::label(metric), text::mean(metric, sample));
-    tip.extend(y_interval.map(|interval| format!(" ({})", text::interval(metric, interval))));
-    Some(Point { y_interval, hollow, tip: Some(tip), ..Point::at(x, sample.capped_mean()) })
+    tooltip.extend(y_interval.map(|interval| format!(" ({})", text::interval(metric, interval))));
+    Some(Point { y_interval, hollow, tooltip: Some(tooltip), ..Point::at(x, sample.capped_mean()) })
 }

@@ -14,10 +14,10 @@ use crate::experiment::{Results, RunError, Varied};
 /// [were kept](crate::experiment::Experiment::keep_observations).
 pub fn charts(results: &Results, varied: Option<&Varied>) -> Result<Vec<Chart>, RunError> {
     let charts = [
-        convergence::plot(results).map(|plot| Chart::new("convergence", plot)),
-        means::cost(results).map(|plot| Chart::new("cost", plot)),
+        convergence::plot(results).map(|plot| Chart::new("convergence", vec![plot])),
+        means::cost(results).map(|plot| Chart::new("cost", vec![plot])),
         varied.map(means::varied),
-        Some(Chart::new("timeline", timeline::Timeline::of(results)?)),
+        Some(Chart::new("timeline", vec![timeline::Timeline::of(results)?])),
     ];
     Ok(charts.into_iter().flatten().collect())
 }

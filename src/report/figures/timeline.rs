@@ -7,12 +7,10 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use strum::VariantArray;
 
-use super::history::{History, Kind, Lanes, Row, Spell};
+use super::history::{History, Kind, Lanes, Period, Row};
 use super::origin;
 use crate::experiment::{ArmResults, Results, RunError};
-use crate::report::chart::{
-    Align, Area, Axis, Canvas, Caption, Figure, Font, Ink, MARGIN, Ruler, Swatch,
-};
+use crate::report::chart::{Area, Axis, Caption, Drawn, Figure, Font, Ink, Page, Panel, Swatch};
 use crate::report::text::{self, count, duration, printable};
 use crate::report::trace::words;
 use crate::scenario::Setup;
@@ -21,23 +19,24 @@ use crate::world::Metric;
 
 const MAX_ARMS: usize = 8;
 const MAX_JOB_ROWS: usize = 3;
-/// Shared among the arms.
+/// The arms share this many rows.
 const NODE_ROWS: usize = 40;
 const MIN_NODE_ROWS: usize = 6;
 const ROW_HEIGHT: i32 = 24;
-/// The width of a stretch of a row that has one tip: enough for a finger.
-const TIP_WIDTH: i32 = 22;
-const MAX_TIP_LINES: usize = 3;
+/// A tooltip covers at least this width, which is enough for a finger.
+const TOOLTIP_WIDTH: i32 = 22;
+const MAX_TOOLTIP_LINES: usize = 3;
 /// The chart closes in on what happened if the run is this many times longer.
 const MAX_IDLE: i64 = 8;
 
 pub(super) struct Timeline {
     caption: Caption,
-    panels: Vec<Panel>,
+    panels: Vec<ArmRows>,
     shown: (Time, Time),
 }
 
-struct Panel {
+/// What one arm's panel shows.
+struct ArmRows {
     heading: String,
     setup: Setup,
     rows: Vec<(String, Lanes)>,
@@ -78,14 +77,14 @@ impl Timeline {
                 Some((name(*row, &arm.setup)?, history.remove(row).or_else(unaffected)?))
             });
             let heading = heading(arm, (seed - results.seeds.first) as usize);
-            Panel { heading, setup: arm.setup.clone(), rows: named.collect() }
+            ArmRows { heading, setup: arm.setup.clone(), rows: named.collect() }
         });
         let panels = panels.collect_vec();
         let shown = choose_times(&panels, &mut notes);
         if arms.iter().any(|arm| arm.setup.faults.iter().any(|fault| fault.background)) {
             notes.push("Background faults are not shaded.".into());
         }
-        notes.push("A short spell is drawn wider than it was, so that it shows.".into());
+        notes.push("A short period is drawn wider than it was, so that it shows.".into());
         let (title, subtitle) = match results.seeds.count {
             1 => ("The run in each arm", format!("seed {seed}.")),
             all => (
@@ -98,34 +97,34 @@ impl Timeline {
     }
 }
 
-/// One choice of rows for all arms: those with the most spells, in the scenario's order.
+/// All arms show the same rows: those with the most periods, in the scenario's order.
 fn choose_rows(
     arms: &[ArmResults],
     histories: &[BTreeMap<Row, Lanes>],
     notes: &mut Vec<String>,
 ) -> Vec<Row> {
     let jobs = arms.iter().map(|arm| arm.setup.jobs.len()).max().unwrap_or(0);
-    let mut spells: BTreeMap<_, _> =
+    let mut periods: BTreeMap<_, _> =
         (0..jobs as u32).map(|job| (Row::Job(JobId(job)), 0)).collect();
     for (row, lanes) in histories.iter().flatten() {
-        let counts = lanes.iter().flat_map(|lane| &lane.spells).map(|spell| spell.count);
-        *spells.entry(*row).or_default() += counts.sum::<usize>();
+        let counts = lanes.iter().flat_map(|lane| &lane.periods).map(|period| period.count);
+        *periods.entry(*row).or_default() += counts.sum::<usize>();
     }
     let mut busiest = |noun: &str, most: usize, is_wanted: fn(&Row) -> bool| {
-        let all = spells.keys().copied().filter(is_wanted).collect_vec();
+        let all = periods.keys().copied().filter(is_wanted).collect_vec();
         if all.len() > most {
             notes.push(format!(
                 "Of {} {noun}, it shows the {most} with the most events.",
                 all.len()
             ));
         }
-        all.into_iter().sorted_by_key(|row| Reverse(spells[row])).take(most)
+        all.into_iter().sorted_by_key(|row| Reverse(periods[row])).take(most)
     };
     let node_rows = (NODE_ROWS / arms.len()).max(MIN_NODE_ROWS);
     let chosen = busiest("jobs", MAX_JOB_ROWS, |row| matches!(row, Row::Job(_)))
         .chain(busiest("affected nodes", node_rows, |row| matches!(row, Row::Node(_))))
         .chain((jobs > MAX_JOB_ROWS).then_some(Row::AnyJob))
-        .chain(spells.contains_key(&Row::Master).then_some(Row::Master));
+        .chain(periods.contains_key(&Row::Master).then_some(Row::Master));
     let chosen = chosen.sorted().collect_vec();
     if !chosen.iter().any(|row| matches!(row, Row::Node(_))) {
         notes.push("No node was affected.".into());
@@ -133,10 +132,10 @@ fn choose_rows(
     chosen
 }
 
-fn choose_times(panels: &[Panel], notes: &mut Vec<String>) -> (Time, Time) {
+fn choose_times(panels: &[ArmRows], notes: &mut Vec<String>) -> (Time, Time) {
     let length = panels.iter().map(|panel| panel.setup.duration).max().unwrap_or_default();
     let lanes = panels.iter().flat_map(|panel| &panel.rows).flat_map(|(_, lanes)| lanes);
-    let ends = lanes.flat_map(|lane| &lane.spells).flat_map(|spell| [spell.start, spell.end]);
+    let ends = lanes.flat_map(|lane| &lane.periods).flat_map(|period| [period.start, period.end]);
     let busy =
         ends.minmax().into_option().filter(|&(first, last)| (last - first) * MAX_IDLE < length);
     let Some((first, last)) = busy else { return (Time::ZERO, Time::at(length)) };
@@ -145,7 +144,7 @@ fn choose_times(panels: &[Panel], notes: &mut Vec<String>) -> (Time, Time) {
     ((first - margin).max(Time::ZERO), (last + margin).min(Time::at(length)))
 }
 
-/// `None` for a job or node that this arm lacks.
+/// Returns `None` for a job or node that this arm lacks.
 fn name(row: Row, setup: &Setup) -> Option<String> {
     Some(match row {
         Row::AnyJob => setup.jobs.first().map(|_| "any job".to_owned())?,
@@ -168,113 +167,101 @@ fn heading(arm: &ArmResults, run: usize) -> String {
 }
 
 impl Figure for Timeline {
-    fn title(&self) -> &str {
-        &self.caption.title
+    fn caption(&self) -> &Caption {
+        &self.caption
     }
 
-    fn draw(&self, canvas: &mut Canvas) {
-        canvas.heading(&self.caption);
+    fn draw(&self, page: &mut Page) -> Drawn {
         let rows = || self.panels.iter().flat_map(|panel| &panel.rows);
         let occurs =
-            |kind: &&Kind| rows().any(|(_, lanes)| !lanes[**kind as usize].spells.is_empty());
-        canvas.legend(Kind::VARIANTS.iter().filter(occurs).map(|&kind| {
+            |kind: &&Kind| rows().any(|(_, lanes)| !lanes[**kind as usize].periods.is_empty());
+        page.legend(Kind::VARIANTS.iter().filter(occurs).map(|&kind| {
             let (name, ink, _, height) = kind.style();
-            (Swatch::Block(ink, if kind == Kind::Failure { 2 } else { 20 }, height.min(14)), name)
-        }));
-        let names = rows().map(|(name, _)| Font::SMALL.width(&printable(name))).max().unwrap_or(0);
-        let left = MARGIN + names.min(canvas.room() / 4) + 8;
-        let width = canvas.width - MARGIN - 8 - left;
-        let axis = Axis::time("Time since the start of the run");
-        let ruler = axis
-            .range(self.shown.0.seconds(), self.shown.1.seconds())
-            .ruler([].into_iter(), width / 80);
-        let across = Area::new((left, 0), width, 0);
-        for panel in &self.panels {
-            canvas.paragraph(&panel.heading, Font::HEADING, Ink::TEXT);
-            canvas.advance(4);
-            for (name, lanes) in &panel.rows {
-                let area = Area::new((left, canvas.advance(ROW_HEIGHT)), width, ROW_HEIGHT);
-                let label = Font::SMALL.fit(name, left - MARGIN - 8);
-                canvas.text(
-                    &label,
-                    (left - 8, area.top + ROW_HEIGHT / 2),
-                    Align::Right,
-                    Font::SMALL,
-                    Ink::TEXT,
-                );
-                draw_lanes(lanes, &ruler, area, canvas);
-                add_tips(name, lanes, &panel.setup, &ruler, area, canvas);
+            (Swatch::bar(ink, if kind == Kind::Failure { 2 } else { 20 }, height.min(14)), name)
+        }))?;
+        for (index, ArmRows { heading, setup, rows }) in self.panels.iter().enumerate() {
+            let is_last = index + 1 == self.panels.len();
+            let title = if is_last { "Time since the start of the run" } else { "" };
+            let x = Axis::time(title, self.shown.0.seconds()..self.shown.1.seconds());
+            let y = Axis::categories("", rows.iter().map(|(name, _)| name)).reversed();
+            page.paragraph(heading, Font::HEADING, Ink::TEXT)?;
+            let panel = page.panel((&x, &y), ROW_HEIGHT * rows.len() as i32, &[])?;
+            for (row, (name, lanes)) in rows.iter().enumerate() {
+                draw_lanes(lanes, row, &panel, page)?;
+                page.tooltips.extend(tooltips(name, lanes, setup, row, &panel));
             }
-            ruler.draw_below(Area { bottom: canvas.height, ..across }, canvas);
-            canvas.advance(6);
         }
-        ruler.draw_title(across, canvas);
-        canvas.notes(&self.caption);
+        Ok(())
     }
 }
 
-fn draw_lanes(lanes: &Lanes, ruler: &Ruler, row: Area, canvas: &mut Canvas) {
-    canvas.block(Area { bottom: row.top + 1, ..row }, Ink::GRID);
+/// The part of a row between two times, in seconds.
+fn row_area(row: usize, from: f64, to: f64, panel: &Panel) -> Area {
+    let [(left, top), (right, _)] = [from, to].map(|at| panel.backend_coord(&(at, row as f64)));
+    Area { left, top, right, bottom: top + ROW_HEIGHT }
+}
+
+fn draw_lanes(lanes: &Lanes, row: usize, panel: &Panel, page: &Page) -> Drawn {
+    let area = row_area(row, 0.0, f64::MAX, panel);
+    page.fill(Area { bottom: area.top + 1, ..area }, Ink::GRID)?;
     for (kind, lane) in Kind::VARIANTS.iter().zip(lanes) {
         let (_, ink, top, height) = kind.style();
         let least = if *kind == Kind::Failure { 2 } else { 1 };
-        let spans = lane.spells.iter().map(|spell| {
-            let [left, right] = [spell.start, spell.end].map(|at| ruler.x(at.seconds(), row));
-            (left, right.max(left + least))
+        let spans = lane.periods.iter().map(|period| {
+            let bar = row_area(row, period.start.seconds(), period.end.seconds(), panel);
+            (bar.left, bar.right.max(bar.left + least))
         });
         let joined =
             spans.coalesce(|a, b| if b.0 <= a.1 { Ok((a.0, a.1.max(b.1))) } else { Err((a, b)) });
         for (left, right) in joined {
-            canvas.block(Area::new((left, row.top + top), right - left, height), ink);
+            page.fill(Area::new((left, area.top + top), right - left, height), ink)?;
         }
     }
+    Ok(())
 }
 
-/// Cuts the row into stretches, and lists in each what touches it.
-fn add_tips(
+/// Cuts the row into bins, and lists in each what touches it.
+fn tooltips(
     name: &str,
     lanes: &Lanes,
     setup: &Setup,
-    ruler: &Ruler,
-    row: Area,
-    canvas: &mut Canvas,
-) {
-    let stretches = (row.width() / TIP_WIDTH).max(1);
-    let edge =
-        |index: i32| ruler.low + (ruler.high - ruler.low) * f64::from(index) / f64::from(stretches);
-    let touching = |&index: &i32| {
-        let [from, to] = [index, index + 1].map(|index| Time::at(Span::from_seconds(edge(index))));
+    row: usize,
+    panel: &Panel,
+) -> Vec<(Area, String)> {
+    let bins = (row_area(row, 0.0, f64::MAX, panel).width() / TOOLTIP_WIDTH).max(1);
+    let (shown, mut tooltips) = (panel.x_range(), Vec::new());
+    let edge = |bin| shown.start + (shown.end - shown.start) * f64::from(bin) / f64::from(bins);
+    let touching = |&bin: &i32| {
+        let [from, to] = [bin, bin + 1].map(|bin| Time::at(Span::from_seconds(edge(bin))));
         lanes.each_ref().map(|lane| Some(lane.within(from, to)).filter(|found| !found.is_empty()))
     };
-    for (found, alike) in &(0..stretches).chunk_by(touching) {
+    for (found, alike) in &(0..bins).chunk_by(touching) {
         let mut lines = vec![name.to_owned()];
         for ((&kind, lane), found) in Kind::VARIANTS.iter().zip(lanes).zip(found) {
-            let spells = &lane.spells[found.unwrap_or_default()];
-            match spells {
-                [first, .., last] if spells.len() > MAX_TIP_LINES => {
-                    let count = spells.iter().map(|spell| spell.count).sum();
-                    lines.push(describe(kind, &Spell { end: last.end, count, ..*first }, setup));
+            let periods = &lane.periods[found.unwrap_or_default()];
+            match periods {
+                [first, .., last] if periods.len() > MAX_TOOLTIP_LINES => {
+                    let count = periods.iter().map(|period| period.count).sum();
+                    lines.push(describe(kind, &Period { end: last.end, count, ..*first }, setup));
                 }
-                _ => lines.extend(spells.iter().map(|spell| describe(kind, spell, setup))),
+                _ => lines.extend(periods.iter().map(|period| describe(kind, period, setup))),
             }
         }
         if let Some((first, last)) = alike.minmax().into_option().filter(|_| lines.len() > 1) {
-            let [left, right] = [first, last + 1].map(|index| ruler.x(edge(index), row));
-            canvas.tips.push((
-                Area { left, right, ..row },
-                lines.iter().map(|it| printable(it)).join("\n"),
-            ));
+            let area = row_area(row, edge(first), edge(last + 1), panel);
+            tooltips.push((area, lines.iter().map(|it| printable(it)).join("\n")));
         }
     }
+    tooltips
 }
 
-fn describe(kind: Kind, spell: &Spell, setup: &Setup) -> String {
-    let (name, start) = (kind.style().0, Span::from_secs(spell.start.seconds() as i64));
-    let length = duration((spell.end - spell.start).seconds());
-    match (kind, spell.count) {
-        (Kind::Failure, 1) => format!("{start}: {}", words::event(&spell.event, setup)),
+fn describe(kind: Kind, period: &Period, setup: &Setup) -> String {
+    let (name, start) = (kind.style().0, Span::from_secs(period.start.seconds() as i64));
+    let length = duration((period.end - period.start).seconds());
+    match (kind, period.count) {
+        (Kind::Failure, 1) => format!("{start}: {}", words::event(&period.event, setup)),
         (Kind::Fault, 1) => {
-            format!("{start}: {}; under a fault for {length}", words::event(&spell.event, setup))
+            format!("{start}: {}; under a fault for {length}", words::event(&period.event, setup))
         }
         (_, 1) => format!("{start}: {name} for {length}"),
         (_, times) => format!("{start}: {name} {} within {length}", count(times, "time")),

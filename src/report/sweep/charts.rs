@@ -38,11 +38,8 @@ pub fn sweep_charts(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<Vec<C
         let view = View { sweep, metric, columns };
         charts.extend(match varied[..] {
             _ if view.summaries().next().is_none() => None,
-            [rows, across] => {
-                let mut maps = view.heat_maps(rows, across);
-                maps.next().map(|first| maps.fold(Chart::new(name, first), Chart::above))
-            }
-            _ => Some(Chart::new(name, view.lines(varied[0]))),
+            [rows, across] => Some(Chart::new(name, view.heat_maps(rows, across).collect())),
+            _ => Some(Chart::new(name, vec![view.lines(varied[0])])),
         });
     }
     Ok(charts)
@@ -51,7 +48,7 @@ pub fn sweep_charts(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<Vec<C
 struct View<'a> {
     sweep: Finished<'a>,
     metric: Metric,
-    /// By arm.
+    /// Each arm has one.
     columns: Vec<Column>,
 }
 
@@ -91,10 +88,12 @@ impl View<'_> {
         });
         let mut caption = self.caption(format!("against {}", varied.key()), "A hollow marker");
         caption.notes.insert(0, "Whiskers are 95% intervals.".to_owned());
-        Plot::new(caption, x, Axis::metric(text::label(self.metric), self.metric), series.collect())
+        let series = series.collect_vec();
+        let y = Axis::metric(&text::label(self.metric), self.metric, Series::extents(&series).1);
+        Plot { caption, x, y, series, shading: None, height: 300 }
     }
 
-    /// One for each arm. They share a scale of tints, so that arms can be compared by eye.
+    /// Each arm has a map. The maps share a scale of tints, so that arms can be compared by eye.
     fn heat_maps(
         &self,
         rows: &experiment::Axis,
@@ -107,10 +106,8 @@ impl View<'_> {
         let range = range.unwrap_or_default();
         self.sweep.plan.arms.iter().zip(&self.columns).map(move |(arm, column)| HeatMap {
             caption: self.caption(format!("in arm {arm}"), "A figure after >"),
-            x_title: across.key().to_owned(),
-            y_title: rows.key().to_owned(),
-            columns: across.values().to_vec(),
-            rows: rows.values().to_vec(),
+            x: Axis::categories(across.key(), across.values()),
+            y: Axis::categories(rows.key(), rows.values()),
             cells: column.iter().map(cell).collect(),
             range,
         })

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{challenger_name, short_key};
 use crate::experiment::tune::{Answer, Goal, Measured};
-use crate::report::chart::{Axis, Band, Caption, Chart, Ink, Line, Plot, Point, Series};
+use crate::report::chart::{Axis, Caption, Chart, Ink, Line, Plot, Point, Series, Shading};
 use crate::report::text;
 
 /// Settings this many times worse than both marked ones are left out, or they would flatten the rest.
@@ -78,10 +78,13 @@ pub fn pareto_chart(answer: &Answer) -> Chart {
             challenger_name(answer)
         ));
     }
-    let [x, y] = [cost, objective].map(|metric| Axis::metric(text::label(metric), metric));
+    let (xs, ys) = Series::extents(&series);
+    let [x, y] = [(cost, xs), (objective, ys)]
+        .map(|(metric, values)| Axis::metric(&text::label(metric), metric, values));
     let over =
-        |limit: f64| Band { name: "over the limit".to_owned(), spans: vec![(limit, f64::MAX)] };
+        |limit: f64| Shading { name: "over the limit".to_owned(), spans: vec![(limit, f64::MAX)] };
     let limit = goal.bounds[Goal::COST].map(|bound| bound.given(totals[Goal::COST].before));
-    let band = limit.filter(|&limit| shown.iter().any(|it| it.means[Goal::COST] > limit)).map(over);
-    Chart::new("pareto", Plot { band, height: 360, ..Plot::new(caption, x, y, series) })
+    let shading =
+        limit.filter(|&limit| shown.iter().any(|it| it.means[Goal::COST] > limit)).map(over);
+    Chart::new("pareto", vec![Plot { caption, x, y, series, shading, height: 360 }])
 }
