@@ -73,3 +73,18 @@ fn the_page_gives_settings_in_their_units() {
     assert!(row("timing.launch_timeout").contains(">2m<"));
     assert!(row("blacklist.backoff.max_banned").contains(">10%<"));
 }
+
+#[test]
+fn the_cost_chart_labels_each_of_eight_close_arms() {
+    let project = Project::new("");
+    let arms = (30..38).map(|n| format!("ban-{n}m: {{ blacklist: {{ resume_time: {n}m }} }}"));
+    let scenario = include_str!("../../scenarios/bad-switch.yaml").split("arms:").next().unwrap();
+    let arms = arms.collect::<Vec<_>>().join(", ");
+    project.write("close.yaml", &format!("{scenario}arms: {{ {arms} }}"));
+    project.flapsim("run close.yaml --seeds 2 --out .").exits(0);
+    let chart = words(&project, "cost.svg");
+    for minutes in 30..38 {
+        let in_legend_and_label = chart.matches(&format!("ban-{minutes}m")).count();
+        assert_eq!(in_legend_and_label, 2, "{chart}");
+    }
+}

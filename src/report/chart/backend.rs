@@ -63,8 +63,12 @@ impl DrawingBackend for Backend<'_> {
         self.draw_rect((x, y), (x + 1, y + 1), &colour, true)
     }
 
+    /// A thin level or upright line is drawn as a rectangle, which covers whole pixels.
     fn draw_line<S: BackendStyle>(&mut self, a: Pixel, b: Pixel, style: &S) -> Done {
-        forward!(self.draw_line(a, b, style) or (scaled(a), scaled(b), &thick(style)))
+        if style.stroke_width() == 1 && (a.0 == b.0 || a.1 == b.1) {
+            return self.draw_rect(a.min(b), (a.0.max(b.0) + 1, a.1.max(b.1) + 1), style, true);
+        }
+        forward!(self.draw_path([a, b], style) or ([a, b].map(scaled), &thick(style)))
     }
 
     fn draw_rect<S: BackendStyle>(&mut self, a: Pixel, b: Pixel, style: &S, fill: bool) -> Done {
@@ -88,7 +92,8 @@ impl DrawingBackend for Backend<'_> {
     where
         I: IntoIterator<Item = Pixel>,
     {
-        if let Self::Svg(svg) = self {
+        let path = path.into_iter().collect_vec();
+        if let (Self::Svg(svg), 3..) = (&mut *self, path.len()) {
             svg.draw_path(path, style).expect(IN_MEMORY);
             return Ok(());
         }

@@ -6,7 +6,7 @@ const HEIGHT: i32 = 14;
 /// A label keeps this far from the centre of any marker.
 const CLEARANCE: i32 = 7;
 /// A label without a leader line is nearer to its own point than to any other by this much.
-const LEAD: f64 = 6.0;
+const MARGIN: f64 = 6.0;
 
 /// A position, across and down from the page's top left corner.
 pub type Pixel = (i32, i32);
@@ -71,7 +71,7 @@ pub struct Label {
     pub leader: Option<Segment>,
 }
 
-/// Places labels one after another within `bounds`, clear of `points` and, if it can, of `lines`.
+/// Labels are placed one by one within `bounds`, clear of `points` and, if possible, of `lines`.
 pub struct Labels {
     pub bounds: Area,
     pub points: Vec<Pixel>,
@@ -89,7 +89,7 @@ impl Labels {
         let labels = areas.filter(|area| self.is_free(*area)).map(|area| {
             let own = area.distance((x, y));
             let mut others = self.points.iter().filter(|&&other| other != (x, y));
-            let is_clear = own < 14.0 && others.all(|&other| area.distance(other) > own + LEAD);
+            let is_clear = own < 14.0 && others.all(|&other| area.distance(other) > own + MARGIN);
             let end = (area.nearest((x, y)).0, area.top + HEIGHT / 2);
             let end = if end.0 == x { area.nearest((x, y)) } else { end };
             Label { area, leader: (!is_clear).then_some([(x, y), end]) }
@@ -140,7 +140,7 @@ mod tests {
 
         #[test]
         fn each_label_is_clear_of_the_rest_and_tied_to_its_own_point(
-            (left, top, spread) in (0..800, 0..240, 1..40),
+            (left, top, spread) in (0..800_i32, 0..240_i32, 1..40_i32),
             wanted in prop::collection::vec((-10..10, -10..10, 10..150), 1..=8),
         ) {
             let at = |x: i32, y: i32| ((left + x * spread).clamp(0, 800), (top + y * spread).clamp(0, 240));

@@ -57,7 +57,7 @@ impl Chart {
 
     /// The chart as an SVG document.
     pub fn svg(&self) -> String {
-        self.layout(WIDE).svg()
+        self.layout(WIDE).svg
     }
 
     /// The chart as a PNG file.
@@ -112,7 +112,6 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn svg(&self) -> String {
-        // A browser would smear a one-pixel grid line over two rows of pixels.
-        self.svg.replace("<line ", r#"<line shape-rendering="crispEdges" "#)
+        self.svg.clone()
     }
 }

@@ -133,19 +133,19 @@ impl<'a> Page<'a> {
         let y_ticks = ticks(y, height / 45 + 1, (width - 2 * MARGIN) / 4);
         let widths = y_ticks.iter().map(|(_, label)| font.width(label));
         self.y_labels = widths.fold(self.y_labels, i32::max);
-        let (left, right) = (MARGIN + self.y_labels + GAP, width - MARGIN - GAP);
-        // A label that would stick out of the page is left out.
-        let mut x_ticks = ticks(x, (right - left) / 75 + 1, 150);
-        x_ticks.retain(|(at, label)| {
-            let middle = x.map(at, (left, right));
-            font.width(label) / 2 <= middle.min(width - middle)
-        });
+        let (mut left, mut right) = (MARGIN + self.y_labels + GAP, width - MARGIN - GAP);
+        let x_ticks = ticks(x, (right - left) / 75 + 1, 150);
+        // The panel narrows if a label would stick out of the page.
+        for (at, label) in &x_ticks {
+            let (middle, half) = (x.map(at, (left, right)), font.width(label) / 2 + 4);
+            (left, right) = (left + (half - middle).max(0), right - (middle + half - width).max(0));
+        }
         let x = x.with_ticks(x_ticks, right - left, |label| Font::SMALL.width(label) + 6);
         let y = y.with_ticks(y_ticks, height, |_| Font::SMALL.line_height());
 
         let (title, top) = (font.truncate(&x.title, right - left + 20), self.height);
-        let below = if title.is_empty() { 24 } else { 42 };
-        self.advance(height + below + 6);
+        let below = if title.is_empty() { 22 } else { 43 };
+        self.advance(height + below + GAP);
         let area = self.root.clone().shrink((0, top), (right + 1, height + 1 + below));
         let mut panel = ChartBuilder::on(&area)
             .y_label_area_size(left)

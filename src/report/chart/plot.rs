@@ -135,12 +135,12 @@ impl Figure for Plot {
 impl Plot {
     /// Curves take turns with their markers, so one that another hides still shows.
     fn mark_curve(&self, index: usize, panel: &Panel, page: &Page) -> Drawn {
-        let Series { points, ink, .. } = &self.series[index];
+        let Series { points, ink, marker, .. } = &self.series[index];
         let pixels = points.iter().map(|point| pixel(point, panel)).collect_vec();
         let offset = MARKER_SPACING * (index + 1) / (self.series.len() + 1);
         for x in panel.plotting_area().get_pixel_range().0.skip(offset).step_by(MARKER_SPACING) {
             let passed = pixels.partition_point(|pixel| pixel.0 <= x);
-            if let Some(shape) = self.series[index].marker
+            if let Some(shape) = *marker
                 && (1..pixels.len()).contains(&passed)
             {
                 page.marker(shape, (x, pixels[passed - 1].1), *ink)?;
@@ -153,7 +153,8 @@ impl Plot {
     fn draw_labels(&self, lines: Vec<Segment>, panel: &Panel, page: &Page) -> Drawn {
         let points = self.series.iter().flat_map(|series| &series.points);
         let (x, y) = panel.plotting_area().get_pixel_range();
-        let bounds = Area { left: x.start, top: y.start - 10, right: x.end + 16, bottom: y.end };
+        let bounds =
+            Area { left: x.start, top: y.start - 10, right: x.end + 16, bottom: y.end - 3 };
         let pixels = points.clone().map(|point| pixel(point, panel)).collect();
         let mut labels = Labels { bounds, points: pixels, lines, placed: Vec::new() };
         let named = points.filter_map(|point| Some((pixel(point, panel), point.label.as_ref()?)));
