@@ -47,6 +47,10 @@ pub mod sim;
 mod storm;
 pub mod world;
 
+// Public only so that the binary can call its `main`.
+#[doc(hidden)]
+pub mod cli;
+
 // Public only so that the conformance tests can drive them.
 #[doc(hidden)]
 pub mod twister2;

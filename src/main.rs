@@ -1,11 +1,9 @@
 //! The `flapsim` command.
 
-mod cli;
-
-/// It keeps objects of one size together, on huge pages, which makes a large run a fifth faster.
+/// mimalloc keeps objects of one size together, on huge pages, which makes a large run a fifth faster.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    cli::main()
+    flapsim::cli::main()
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use flapsim::experiment::check::Baseline;
-use flapsim::experiment::{Check, Checked, Experiment};
-use flapsim::report::{self, text};
-use flapsim::scenario::Scenario;
+use crate::experiment::check::Baseline;
+use crate::experiment::{Check, Checked, Experiment};
+use crate::report::{self, text};
+use crate::scenario::Scenario;
 use itertools::Itertools;
 
 use super::files::{OutputFile, OutputFolder, safe_name};
 use super::flags::{ArmFlags, ReportFlags, SeedFlags, SetFlags};
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// Check scenarios against their `expect` lines and a baseline, for CI
 #[derive(clap::Args)]
@@ -59,7 +59,7 @@ pub struct Args {
 const FEW_SEEDS: u32 = 10;
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         let mut baseline = self.read_baseline()?;
         let files = self.scenario_files()?;
         self.refuse_overwriting(&files)?;
@@ -101,36 +101,36 @@ impl Args {
     }
 
     /// A failed check keeps its exit code even if nobody reads the output.
-    fn conclude(&self, checks: &[Checked]) -> Result<(), Failure> {
+    fn conclude(&self, checks: &[Checked]) -> Result<(), CliError> {
         let render = if self.report.json { report::check_json } else { report::check_text };
         let printed = terminal::print(render(checks));
         if checks.iter().any(|checked| checked.failures() > 0) {
-            Err(Failure::Check)
+            Err(CliError::Check)
         } else {
             printed
         }
     }
 
-    fn read_baseline(&self) -> Result<Option<Baseline>, Failure> {
+    fn read_baseline(&self) -> Result<Option<Baseline>, CliError> {
         let Some(path) = &self.baseline else { return Ok(None) };
         let bytes = match fs::read(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            read => read.map_err(|error| Failure::file("read", path, error))?,
+            read => read.map_err(|error| CliError::file("read", path, error))?,
         };
         let baseline = match (bytes.is_empty(), self.update) {
             (true, true) => Ok(Baseline::default()),
             (true, false) => Err("it is missing or empty; create it with --update".to_owned()),
             (false, _) => Baseline::from_bytes(&bytes).map_err(|error| error.to_string()),
         };
-        baseline.map(Some).map_err(|why| Failure::file("use the baseline", path, why))
+        baseline.map(Some).map_err(|why| CliError::file("use the baseline", path, why))
     }
 
-    fn refuse_overwriting(&self, scenarios: &[PathBuf]) -> Result<(), Failure> {
+    fn refuse_overwriting(&self, scenarios: &[PathBuf]) -> Result<(), CliError> {
         let mut taken: BTreeSet<_> = scenarios.iter().chain(&self.baseline).map(identity).collect();
         let mut outputs =
             self.junit.iter().chain(&self.markdown).filter(|path| path.is_file() || !path.exists());
         match outputs.find(|path| !taken.insert(identity(path))) {
-            Some(path) => Err(Failure::file(
+            Some(path) => Err(CliError::file(
                 "write",
                 path,
                 "the command also uses that file for something else; give each its own",
@@ -140,17 +140,18 @@ impl Args {
     }
 
     /// Every scenario once, in the order given; a folder's are sorted by path.
-    fn scenario_files(&self) -> Result<Vec<PathBuf>, Failure> {
+    fn scenario_files(&self) -> Result<Vec<PathBuf>, CliError> {
         let mut files = Vec::new();
         for path in &self.paths {
             if !path.is_dir() {
                 files.push(path.clone());
                 continue;
             }
-            let mut found = yaml_files(path).map_err(|error| Failure::file("read", path, error))?;
+            let mut found =
+                yaml_files(path).map_err(|error| CliError::file("read", path, error))?;
             found.retain(|file| Some(identity(file)) != self.baseline.as_ref().map(identity));
             if found.is_empty() {
-                return Err(Failure::file("check", path, "it holds no .yaml or .yml scenario"));
+                return Err(CliError::file("check", path, "it holds no .yaml or .yml scenario"));
             }
             files.extend(found);
         }
@@ -159,7 +160,7 @@ impl Args {
         Ok(files)
     }
 
-    fn load(&self, file: &Path) -> Result<Scenario, Failure> {
+    fn load(&self, file: &Path) -> Result<Scenario, CliError> {
         self.set.load_checked(file, |scenario| {
             let experiment = self.experiment(file, scenario).ok();
             experiment.and_then(|each| Check::new(&each, None).err()).unwrap_or_default()
@@ -170,7 +171,7 @@ impl Args {
         &self,
         file: &Path,
         scenario: &'a Scenario,
-    ) -> Result<Experiment<'a>, Failure> {
+    ) -> Result<Experiment<'a>, CliError> {
         let experiment = Experiment::new(scenario).seeds(self.seeds.of(scenario));
         Ok(experiment.replay(self.set.replay(file)).arms(&self.arms.names)?)
     }
@@ -180,8 +181,8 @@ impl Args {
         file: &Path,
         scenario: &'a Scenario,
         baseline: Option<&Baseline>,
-    ) -> Result<(Experiment<'a>, Check), Failure> {
-        let refuse = |why: &str| Failure::input(format!("{}: {why}", file.display()));
+    ) -> Result<(Experiment<'a>, Check), CliError> {
+        let refuse = |why: &str| CliError::input(format!("{}: {why}", file.display()));
         let experiment = self.experiment(file, scenario)?;
         let check = Check::new(&experiment, baseline.filter(|_| !self.update))
             .map_err(|errors| refuse(&errors.iter().join("; ")))?;
@@ -217,7 +218,7 @@ impl Args {
         Ok((if draws_charts { experiment.keep_observations() } else { experiment }, check))
     }
 
-    fn report_folder(&self, scenario: &Scenario) -> Result<Option<OutputFolder>, Failure> {
+    fn report_folder(&self, scenario: &Scenario) -> Result<Option<OutputFolder>, CliError> {
         let is_alone = matches!(&self.paths[..], [path] if !path.is_dir());
         let own = |out: &PathBuf| {
             if is_alone { out.clone() } else { out.join(safe_name(&scenario.name)) }
@@ -251,10 +252,10 @@ fn yaml_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Baselines and reports go by name, so one scenario would overwrite the other.
-fn require_distinct_names(files: &[PathBuf], scenarios: &[Scenario]) -> Result<(), Failure> {
+fn require_distinct_names(files: &[PathBuf], scenarios: &[Scenario]) -> Result<(), CliError> {
     let named = scenarios.iter().map(|scenario| safe_name(&scenario.name)).zip(files).sorted();
     match named.tuple_windows().find(|((one, _), (other, _))| one == other) {
-        Some(((name, one), (_, other))) => Err(Failure::input(format!(
+        Some(((name, one), (_, other))) => Err(CliError::input(format!(
             "{} and {} both go by the name `{name}`; rename one",
             one.display(),
             other.display()
@@ -264,11 +265,13 @@ fn require_distinct_names(files: &[PathBuf], scenarios: &[Scenario]) -> Result<(
 }
 
 /// Reports every file's mistakes at once.
-fn all_or_errors<T>(results: impl Iterator<Item = Result<T, Failure>>) -> Result<Vec<T>, Failure> {
-    let (values, mut failures): (Vec<_>, Vec<_>) = results.partition_result();
-    let last = failures.pop();
-    for failure in failures {
-        failure.report();
+fn all_or_errors<T>(
+    results: impl Iterator<Item = Result<T, CliError>>,
+) -> Result<Vec<T>, CliError> {
+    let (values, mut errors): (Vec<_>, Vec<_>) = results.partition_result();
+    let last = errors.pop();
+    for error in errors {
+        error.report();
     }
     last.map_or(Ok(values), Err)
 }

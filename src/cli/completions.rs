@@ -7,7 +7,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use super::files::OutputFolder;
-use super::{Cli, Failure, terminal};
+use super::{Cli, CliError, terminal};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Cli::command(), "flapsim", &mut script);
         terminal::print(script)
@@ -37,11 +37,11 @@ pub struct ManArgs {
 }
 
 impl ManArgs {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         match self.out {
             Some(out) => {
                 clap_mangen::generate_to(Cli::command(), OutputFolder::create(&out)?.path())
-                    .map_err(|error| Failure::file("write to", &out, error))
+                    .map_err(|error| CliError::file("write to", &out, error))
             }
             None => Ok(Man::new(Cli::command()).render(&mut std::io::stdout().lock())?),
         }

@@ -4,25 +4,25 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use crate::report::Chart;
 use atomic_write_file::AtomicWriteFile;
-use flapsim::report::Chart;
 use rayon::prelude::*;
 
-use super::Failure;
+use super::CliError;
 
 /// A folder that is known to take files.
 pub struct OutputFolder(PathBuf);
 
 impl OutputFolder {
     /// The folder given with `--out`, or else `reports/<scenario>`.
-    pub fn for_scenario(out: Option<&Path>, scenario: &str) -> Result<Self, Failure> {
+    pub fn for_scenario(out: Option<&Path>, scenario: &str) -> Result<Self, CliError> {
         Self::create(
             &out.map_or_else(|| Path::new("reports").join(safe_name(scenario)), Into::into),
         )
     }
 
-    pub fn create(path: &Path) -> Result<Self, Failure> {
-        probe(&path.join("probe")).map_err(|error| Failure::file("write to", path, error))?;
+    pub fn create(path: &Path) -> Result<Self, CliError> {
+        probe(&path.join("probe")).map_err(|error| CliError::file("write to", path, error))?;
         Ok(Self(path.to_owned()))
     }
 
@@ -30,12 +30,12 @@ impl OutputFolder {
         &self.0
     }
 
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<(), CliError> {
         self.write_with(name, |out| out.write_all(contents.as_ref()))
     }
 
     /// Writes each chart as NAME.svg and NAME.png.
-    pub fn write_charts(&self, charts: &[Chart]) -> Result<(), Failure> {
+    pub fn write_charts(&self, charts: &[Chart]) -> Result<(), CliError> {
         charts.par_iter().try_for_each(|chart| {
             self.write(&format!("{}.svg", chart.name()), chart.svg())?;
             self.write(&format!("{}.png", chart.name()), chart.png())
@@ -47,9 +47,9 @@ impl OutputFolder {
         &self,
         name: &str,
         fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), CliError> {
         let path = self.0.join(safe_name(name));
-        replace(&path, fill).map_err(|error| Failure::file("write", &path, error))
+        replace(&path, fill).map_err(|error| CliError::file("write", &path, error))
     }
 }
 
@@ -61,7 +61,7 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    pub fn create(path: &Path) -> Result<Self, Failure> {
+    pub fn create(path: &Path) -> Result<Self, CliError> {
         let target = match fs::metadata(path) {
             Ok(found) if found.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
             Ok(found) if !found.is_file() => return Ok(Self { named: path.into(), target: None }),
@@ -69,7 +69,7 @@ impl OutputFile {
             Err(_) => Ok(path.to_owned()),
         };
         let target = target.and_then(|target| probe(&target).map(|()| target));
-        let target = target.map_err(|error| Failure::file("write", path, error))?;
+        let target = target.map_err(|error| CliError::file("write", path, error))?;
         Ok(Self { named: path.into(), target: Some(target) })
     }
 
@@ -77,12 +77,12 @@ impl OutputFile {
         &self.named
     }
 
-    pub fn write(&self, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
+    pub fn write(&self, contents: impl AsRef<[u8]>) -> Result<(), CliError> {
         let written = match &self.target {
             Some(target) => replace(target, |out| out.write_all(contents.as_ref())),
             None => fs::write(&self.named, contents),
         };
-        written.map_err(|error| Failure::file("write", &self.named, error))
+        written.map_err(|error| CliError::file("write", &self.named, error))
     }
 }
 

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use flapsim::experiment::{Refusal, Replay, Seeds};
-use flapsim::scenario::{Override, Scenario, ScenarioError, Source, limits};
+use crate::experiment::{Refusal, Replay, Seeds};
+use crate::scenario::{Override, Scenario, ScenarioError, Source, limits};
 
 use super::files::OutputFolder;
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 #[derive(clap::Args)]
 pub struct SetFlags {
@@ -17,7 +17,7 @@ pub struct SetFlags {
 
 impl SetFlags {
     /// Reads a scenario with the overrides applied, and prints its warnings.
-    pub fn load(&self, file: &Path) -> Result<Scenario, Failure> {
+    pub fn load(&self, file: &Path) -> Result<Scenario, CliError> {
         self.load_checked(file, |_| Vec::new())
     }
 
@@ -26,7 +26,7 @@ impl SetFlags {
         &self,
         file: &Path,
         check: impl Fn(&Scenario) -> Vec<Refusal>,
-    ) -> Result<Scenario, Failure> {
+    ) -> Result<Scenario, CliError> {
         let scenario = load_checked(&Source::read(file)?, &self.overrides, check)?;
         terminal::warn_about(file, &scenario.warnings);
         Ok(scenario)
@@ -89,7 +89,7 @@ pub struct ReportFlags {
 
 impl ReportFlags {
     /// The folder for a scenario's report, if one is wanted.
-    pub fn folder(&self, scenario: &str) -> Result<Option<OutputFolder>, Failure> {
+    pub fn folder(&self, scenario: &str) -> Result<Option<OutputFolder>, CliError> {
         let folder = || OutputFolder::for_scenario(self.out.as_deref(), scenario);
         (!self.no_report).then(folder).transpose()
     }

@@ -4,16 +4,16 @@ use std::env;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use flapsim::experiment::RunError;
-use flapsim::import::{
+use crate::experiment::RunError;
+use crate::import::{
     DateOrder, Host, Imported, LogError, LogTime, LogWindow, NimbusLog, OutageOptions, Site,
     TimeUnit, from_outages, from_storm_yaml,
 };
-use flapsim::scenario::{Scenario, StormYaml, limits};
+use crate::scenario::{Scenario, StormYaml, limits};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Failure, terminal, validate};
+use super::{CliError, terminal, validate};
 
 /// Print a scenario made from a real cluster's storm.yaml, Nimbus log or outage list
 #[derive(clap::Args)]
@@ -130,7 +130,7 @@ struct HostFlags {
 }
 
 impl SiteFlags {
-    fn read(self) -> Result<Site, Failure> {
+    fn read(self) -> Result<Site, CliError> {
         let HostFlags { hosts, nodes } = self.hosts;
         let (hosts, warning) = hosts.map(Host::read_list).transpose()?.unwrap_or_default();
         Ok(Site {
@@ -144,7 +144,7 @@ impl SiteFlags {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         match self.kind {
             Kind::StormYaml(args) => {
                 let file = StormYaml::read(&args.file)?;
@@ -187,10 +187,10 @@ fn warn(imported: Imported) -> String {
     imported.scenario
 }
 
-fn scenario_of(log: &NimbusLog<'_>) -> Result<Imported, Failure> {
+fn scenario_of(log: &NimbusLog<'_>) -> Result<Imported, CliError> {
     let bar = terminal::progress(NimbusLog::MOST_RUNS);
     log.scenario_with_progress(&|| bar.inc(1)).map_err(|error| match error {
-        LogError::Input(mistakes) => mistakes.into(),
+        LogError::Input(diagnostics) => diagnostics.into(),
         LogError::Breach(what) => {
             // No scenario was printed that `trace` could run, but the import is deterministic too.
             let words =
@@ -201,7 +201,7 @@ fn scenario_of(log: &NimbusLog<'_>) -> Result<Imported, Failure> {
     })
 }
 
-fn print_events(log: &NimbusLog<'_>) -> Result<(), Failure> {
+fn print_events(log: &NimbusLog<'_>) -> Result<(), CliError> {
     log.warnings().iter().for_each(terminal::warn);
     let mut out = BufWriter::new(io::stdout().lock());
     for event in log.events() {

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use flapsim::scenario::{BuiltIn, Scenario, did_you_mean};
+use crate::scenario::{BuiltIn, Scenario, did_you_mean};
 use itertools::Itertools;
 
 use super::files::OutputFile;
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// List the built-in scenarios, or write one to NAME.yaml
 #[derive(clap::Args)]
@@ -26,19 +26,19 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         let Some(name) = self.name else { return list() };
         let name = name.strip_suffix(".yaml").unwrap_or(&name);
         let Some(scenario) = BuiltIn::ALL.iter().find(|scenario| scenario.name == name) else {
             let advice = did_you_mean(name, BuiltIn::ALL.iter().map(|scenario| scenario.name));
-            return Err(Failure::input(format!(
+            return Err(CliError::input(format!(
                 "no built-in scenario is named `{name}`; {advice}"
             )));
         };
         let path = self.out.unwrap_or_else(|| format!("{name}.yaml").into());
         if !self.force && fs::symlink_metadata(&path).is_ok() {
             let why = "it exists; choose another file with --out, or replace it with --force";
-            return Err(Failure::file("write", &path, why));
+            return Err(CliError::file("write", &path, why));
         }
         OutputFile::create(&path)?.write(scenario.text)?;
         terminal::note(format_args!("wrote {}; simulate it with `flapsim run`", path.display()));
@@ -46,7 +46,7 @@ impl Args {
     }
 }
 
-fn list() -> Result<(), Failure> {
+fn list() -> Result<(), CliError> {
     let width = BuiltIn::ALL.iter().map(|scenario| scenario.name.len()).max().unwrap_or(0);
     for BuiltIn { name, text } in BuiltIn::ALL {
         let description = Scenario::from_text(name, text)?.description;

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use flapsim::experiment::sweep::Shards;
+use crate::experiment::sweep::Shards;
 
-use super::Failure;
+use super::CliError;
 use super::sweep::OutputFlags;
 
 /// Join the shards of a sweep into the files that it would have written whole
@@ -20,7 +20,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         let shards = Shards::find(&self.folders)?;
         let folder = self.output.folder(&shards.plan().scenario)?;
         let journal = shards.merge(folder.path())?;

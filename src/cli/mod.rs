@@ -2,7 +2,7 @@
 
 mod check;
 mod completions;
-mod failure;
+mod error;
 mod files;
 mod flags;
 mod import;
@@ -20,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use failure::Failure;
+use error::CliError;
 
 /// Simulates a cluster with flapping nodes, with and without Storm's blacklist
 #[derive(Parser)]
@@ -58,11 +58,11 @@ enum Command {
 }
 
 impl Cli {
-    fn run(self) -> Result<(), Failure> {
+    fn run(self) -> Result<(), CliError> {
         if let Some(threads) = self.threads {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.into());
             pool.use_current_thread().build_global().map_err(|error| {
-                Failure::Input(format!("cannot start {threads} threads: {error}; lower --threads"))
+                CliError::Input(format!("cannot start {threads} threads: {error}; lower --threads"))
             })?;
         }
         match self.command {
@@ -82,6 +82,7 @@ impl Cli {
     }
 }
 
+/// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    Cli::parse().run().map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    Cli::parse().run().map_or_else(CliError::report, |()| ExitCode::SUCCESS)
 }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use flapsim::experiment::{Axis, Experiment, Replay, Results, Varied, unknown_observed};
-use flapsim::report;
-use flapsim::scenario::{Override, Scenario, Source};
+use crate::experiment::{Axis, Experiment, Replay, Results, Varied, unknown_observed};
+use crate::report;
+use crate::scenario::{Override, Scenario, Source};
 use itertools::Itertools;
 
 use super::files::OutputFolder;
 use super::flags::{ArmFlags, ReportFlags, SeedFlags, SetFlags, load_checked};
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// The results of every varied value stay in memory, where a sweep's go to disk.
 const MAX_VARIED: usize = 100;
@@ -45,9 +45,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         if self.vary.as_ref().is_some_and(|axis| axis.values().len() > MAX_VARIED) {
-            return Err(Failure::input(format!(
+            return Err(CliError::input(format!(
                 "--vary takes at most {MAX_VARIED} values; for more, use `flapsim sweep`"
             )));
         }
@@ -91,7 +91,7 @@ impl Args {
         &self,
         scenario: &'a Scenario,
         overrides: &[Override],
-    ) -> Result<Experiment<'a>, Failure> {
+    ) -> Result<Experiment<'a>, CliError> {
         let experiment = Experiment::new(scenario)
             .seeds(self.seeds.of(scenario))
             .replay(Replay::new(&self.file, overrides))
@@ -105,7 +105,7 @@ fn write(
     folder: &OutputFolder,
     results: &Results,
     varied: Option<&Varied>,
-) -> Result<PathBuf, Failure> {
+) -> Result<PathBuf, CliError> {
     folder.write("summary.json", report::run_json(results, varied))?;
     folder.write_with("runs.csv", |out| report::runs_csv(results, out))?;
     folder.write_with("nodes.csv", |out| report::nodes_csv(results, out))?;

@@ -1,8 +1,8 @@
 //! `flapsim schema`.
 
-use flapsim::scenario::Scenario;
+use crate::scenario::Scenario;
 
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// Print the JSON Schema of scenario files, for completion and checks in an editor
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         terminal::print(format!("{:#}\n", Scenario::schema()))
     }
 }

@@ -3,15 +3,15 @@
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use flapsim::experiment::sweep::{self, Finished, Journal, Request, Shard, Sweep};
-use flapsim::experiment::{Axis, Grid, parse_metric};
-use flapsim::report::{self, text};
-use flapsim::scenario::Override;
-use flapsim::world::Metric;
+use crate::experiment::sweep::{self, Finished, Journal, Request, Shard, Sweep};
+use crate::experiment::{Axis, Grid, parse_metric};
+use crate::report::{self, text};
+use crate::scenario::Override;
+use crate::world::Metric;
 
 use super::files::OutputFolder;
 use super::flags::{ArmFlags, SeedFlags, SetFlags};
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// Run a scenario at every point of a grid; the same command resumes it after an interruption
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ pub struct OutputFlags {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         for axis in
             self.vary.iter().filter(|axis| matches!(axis.values(), [one] if one.contains("..")))
         {
@@ -76,7 +76,7 @@ impl Args {
                 "{key} has one value; to step through a range, write LOW..HIGH:STEP"
             ));
         }
-        let grid = self.vary.try_into().map_err(Failure::Input)?;
+        let grid = self.vary.try_into().map_err(CliError::Input)?;
         check_keys(&grid, &self.set.overrides)?;
         let sweep = Sweep::new(Request {
             file: self.file.clone(),
@@ -122,15 +122,15 @@ impl Args {
     }
 }
 
-fn check_keys(grid: &Grid, overrides: &[Override]) -> Result<(), Failure> {
+fn check_keys(grid: &Grid, overrides: &[Override]) -> Result<(), CliError> {
     for key in grid.axes().iter().map(Axis::key) {
         if key.eq_ignore_ascii_case("seeds") {
-            return Err(Failure::input(
+            return Err(CliError::input(
                 "`seeds` cannot be varied, as all points run on the same seeds; use --seeds",
             ));
         }
         if overrides.iter().any(|setting| setting.key().eq_ignore_ascii_case(key)) {
-            return Err(Failure::input(format_args!(
+            return Err(CliError::input(format_args!(
                 "`{key}` is in both --vary and --set; keep one of them"
             )));
         }
@@ -139,12 +139,12 @@ fn check_keys(grid: &Grid, overrides: &[Override]) -> Result<(), Failure> {
 }
 
 impl OutputFlags {
-    pub fn folder(&self, scenario: &str) -> Result<OutputFolder, Failure> {
+    pub fn folder(&self, scenario: &str) -> Result<OutputFolder, CliError> {
         OutputFolder::for_scenario(self.out.as_deref(), scenario)
     }
 
-    pub fn publish(&self, folder: &OutputFolder, sweep: Finished<'_>) -> Result<(), Failure> {
-        let unread = |error| Failure::file("read the journal in", folder.path(), error);
+    pub fn publish(&self, folder: &OutputFolder, sweep: Finished<'_>) -> Result<(), CliError> {
+        let unread = |error| CliError::file("read the journal in", folder.path(), error);
         folder.write_with("sweep.csv", |out| report::sweep_csv(sweep, out))?;
         folder.write_with("sweep.json", |out| report::sweep_json(sweep, out))?;
         folder.write_charts(&report::sweep_charts(sweep, &self.metrics).map_err(unread)?)?;

@@ -5,13 +5,13 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use flapsim::report::text;
+use crate::report::text;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::Failure;
+use super::CliError;
 
 /// Writes results as they are. Unlike `print!`, it does not panic on a closed pipe.
-pub fn print(results: impl AsRef<[u8]>) -> Result<(), Failure> {
+pub fn print(results: impl AsRef<[u8]>) -> Result<(), CliError> {
     let mut out = io::stdout().lock();
     out.write_all(results.as_ref())?;
     Ok(out.flush()?)
@@ -19,7 +19,10 @@ pub fn print(results: impl AsRef<[u8]>) -> Result<(), Failure> {
 
 /// Prints results, and names the report that was `written` before them. A report that failed does
 /// not cost the user the results, nor a closed pipe the report.
-pub fn conclude(results: String, written: Option<Result<PathBuf, Failure>>) -> Result<(), Failure> {
+pub fn conclude(
+    results: String,
+    written: Option<Result<PathBuf, CliError>>,
+) -> Result<(), CliError> {
     let printed = print(results);
     if let Some(path) = written.transpose()? {
         note(format_args!("wrote {}", path.display()));

@@ -4,19 +4,19 @@ use std::io::{self, BufWriter, StdoutLock, Write};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
+use crate::experiment::{RunError, guard};
+use crate::report::text::printable;
+use crate::report::trace::{BanExplainer, Filter, Trace, znodes_json, znodes_text};
+use crate::scenario::{Arm, Scenario, Setup, StrategyName, did_you_mean};
+use crate::scheduler::{JsonReporter, LogReporter, built_in};
+use crate::sim::{Event, JobId, NodeId, Span, Time};
+use crate::world::{Simulation, StrategyFactory};
 use clap::builder::PossibleValuesParser;
-use flapsim::experiment::{RunError, guard};
-use flapsim::report::text::printable;
-use flapsim::report::trace::{Dossier, Filter, Trace, znodes_json, znodes_text};
-use flapsim::scenario::{Arm, Scenario, Setup, StrategyName, did_you_mean};
-use flapsim::scheduler::{JsonReporter, LogReporter, built_in};
-use flapsim::sim::{Event, JobId, NodeId, Span, Time};
-use flapsim::world::{Simulation, StrategyFactory};
 use itertools::Itertools;
 use strum::VariantNames;
 
 use super::flags::SetFlags;
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// Replay one run as a timeline, or explain a node's bans
 #[derive(clap::Args)]
@@ -86,7 +86,7 @@ enum ReporterName {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         let scenario = self.set.load(&self.file)?;
         let arm = self.arm_of(&scenario)?;
         let out = BufWriter::new(Stdout(io::stdout().lock()));
@@ -100,7 +100,7 @@ impl Args {
         arm: &Arm,
         strategy: &StrategyFactory<'_>,
         mut out: impl Write,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), CliError> {
         let setup = &arm.setup;
         let simulation = Simulation::new(setup, self.seed).strategy(strategy);
         let heading = format!("{}: arm {}, seed {}", scenario.name, arm.name, self.seed);
@@ -109,11 +109,15 @@ impl Args {
             |out: &mut dyn Write| out.write_all(heading.as_bytes()).and_then(|()| out.flush());
         let ran = if let Some(name) = &self.why {
             let node = NodeId(position("node", name, &node_names(setup))?);
-            let mut dossier = Dossier::new(setup, node, self.times(setup)?);
+            let mut explainer = BanExplainer::new(setup, node, self.times(setup)?);
             begin(&mut out)?;
-            let ran = finish(simulation.observer(&mut dossier));
+            let ran = finish(simulation.observer(&mut explainer));
             if ran.is_ok() {
-                write!(out, "{}", if self.json { dossier.to_json() } else { dossier.to_text() })?;
+                write!(
+                    out,
+                    "{}",
+                    if self.json { explainer.to_json() } else { explainer.to_text() }
+                )?;
             }
             out.flush().map(|()| ran)?
         } else if let Some(at) = self.znodes {
@@ -146,7 +150,7 @@ impl Args {
         ran.map_err(|what| RunError { what, replay }.into())
     }
 
-    fn arm_of<'a>(&self, scenario: &'a Scenario) -> Result<&'a Arm, Failure> {
+    fn arm_of<'a>(&self, scenario: &'a Scenario) -> Result<&'a Arm, CliError> {
         let bans = |arm: &&Arm| arm.setup.blacklist.strategy != StrategyName::None;
         match &self.arm {
             Some(name) => Ok(scenario.arm(name)?),
@@ -154,7 +158,7 @@ impl Args {
         }
     }
 
-    fn filter(&self, setup: &Setup) -> Result<Filter, Failure> {
+    fn filter(&self, setup: &Setup) -> Result<Filter, CliError> {
         let job_names = setup.jobs.iter().map(|job| job.name.as_str()).collect_vec();
         Ok(Filter {
             nodes: positions("node", &self.nodes, &node_names(setup), NodeId)?,
@@ -164,12 +168,12 @@ impl Args {
         })
     }
 
-    fn times(&self, setup: &Setup) -> Result<RangeInclusive<Time>, Failure> {
+    fn times(&self, setup: &Setup) -> Result<RangeInclusive<Time>, CliError> {
         let from = self.from.map(|from| within_run("--from", from, setup)).transpose()?;
         let from = from.unwrap_or(Time::ZERO - Span::FOREVER);
         let until = self.until.map_or(Time::NEVER, Time::at);
         if until < from {
-            return Err(Failure::input(format!(
+            return Err(CliError::input(format!(
                 "--from {from} is after --until {until}; swap them"
             )));
         }
@@ -182,10 +186,12 @@ fn finish(simulation: Simulation<'_>) -> Result<(), String> {
     guard(|| simulation.run().map(drop))
 }
 
-fn within_run(flag: &str, time: Span, setup: &Setup) -> Result<Time, Failure> {
+fn within_run(flag: &str, time: Span, setup: &Setup) -> Result<Time, CliError> {
     let end = setup.duration;
     if time > end {
-        return Err(Failure::input(format!("{flag} {time} is after the end of the run, at {end}")));
+        return Err(CliError::input(format!(
+            "{flag} {time} is after the end of the run, at {end}"
+        )));
     }
     Ok(Time::at(time))
 }
@@ -194,11 +200,11 @@ fn node_names(setup: &Setup) -> Vec<&str> {
     setup.cluster.nodes().iter().map(|node| node.name.as_str()).collect()
 }
 
-fn position(noun: &str, name: &str, names: &[&str]) -> Result<u32, Failure> {
+fn position(noun: &str, name: &str, names: &[&str]) -> Result<u32, CliError> {
     let found = names.iter().position(|other| *other == name).map(|index| index as u32);
     found.ok_or_else(|| {
         let advice = did_you_mean(name, names.iter().copied());
-        Failure::input(format!("no {noun} is named `{name}`; {advice}"))
+        CliError::input(format!("no {noun} is named `{name}`; {advice}"))
     })
 }
 
@@ -208,7 +214,7 @@ fn positions<Id>(
     lists: &[String],
     names: &[&str],
     id: fn(u32) -> Id,
-) -> Result<Vec<Id>, Failure> {
+) -> Result<Vec<Id>, CliError> {
     let wanted = lists.iter().flat_map(|list| {
         if names.contains(&list.as_str()) {
             vec![list.as_str()]
@@ -239,8 +245,8 @@ impl Write for Stdout {
 mod tests {
     use std::process::ExitCode;
 
+    use crate::scheduler::{Round, Strategy};
     use clap::Parser;
-    use flapsim::scheduler::{Round, Strategy};
 
     use super::*;
     use crate::cli::{Cli, Command};
@@ -271,9 +277,9 @@ faults: [{ at: 1m, nodes: [node-2], crash: node }]";
         let strategy = |_: &Setup| Box::new(FailsAtADeath) as Box<dyn Strategy>;
 
         let mut out = Vec::new();
-        let failure = args.show(&scenario, arm, &strategy, &mut out).unwrap_err();
+        let error = args.show(&scenario, arm, &strategy, &mut out).unwrap_err();
         assert!(String::from_utf8(out).unwrap().contains("has failed: its znode is gone"));
-        assert!(matches!(&failure, Failure::Breach(error) if error.replay == command));
-        assert_eq!(failure.report(), ExitCode::from(3));
+        assert!(matches!(&error, CliError::Breach(error) if error.replay == command));
+        assert_eq!(error.report(), ExitCode::from(3));
     }
 }

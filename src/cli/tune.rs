@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use flapsim::experiment::tune::{Assumptions, Entry, Limit, Options, Stretch, Tuning};
-use flapsim::experiment::{Axis, parse_metric};
-use flapsim::report;
-use flapsim::scenario::{Range, Share, StrategyName};
-use flapsim::sim::Span;
-use flapsim::world::Metric;
+use crate::experiment::tune::{Assumptions, Entry, Limit, Options, Stretch, Tuning};
+use crate::experiment::{Axis, parse_metric};
+use crate::report;
+use crate::scenario::{Range, Share, StrategyName};
+use crate::sim::Span;
+use crate::world::Metric;
 use itertools::Itertools;
 
 use super::flags::{ReportFlags, SeedFlags, SetFlags};
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// Find the best blacklist settings over one or more scenarios
 #[derive(clap::Args)]
@@ -127,7 +127,7 @@ impl AssumptionFlags {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
+    pub fn run(self) -> Result<(), CliError> {
         let entries = self.entries()?;
         let first = &entries[0].scenario;
         let options = Options {
@@ -140,7 +140,7 @@ impl Args {
             budget: self.budget,
             assumptions: self.assumptions.assumptions(),
         };
-        let tuning = Tuning::new(&entries, &options).map_err(Failure::input)?;
+        let tuning = Tuning::new(&entries, &options).map_err(CliError::input)?;
         let folder = self.report.folder(&first.name)?;
 
         let bar = terminal::progress(tuning.expected_runs());
@@ -158,9 +158,9 @@ impl Args {
         terminal::conclude(results, written)
     }
 
-    fn entries(&self) -> Result<Vec<Entry>, Failure> {
+    fn entries(&self) -> Result<Vec<Entry>, CliError> {
         if !self.weights.is_empty() && self.weights.len() != self.files.len() {
-            return Err(Failure::input(format_args!(
+            return Err(CliError::input(format_args!(
                 "--weights has {} for {}; give one for each file",
                 report::text::count(self.weights.len(), "weight"),
                 report::text::count(self.files.len(), "file")

@@ -3,12 +3,12 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use flapsim::experiment::refusals;
-use flapsim::report::text::{count, duration, printable};
-use flapsim::scenario::Scenario;
+use crate::experiment::refusals;
+use crate::report::text::{count, duration, printable};
+use crate::scenario::Scenario;
 
 use super::flags::SetFlags;
-use super::{Failure, terminal};
+use super::{CliError, terminal};
 
 /// Check scenario files, and report all their mistakes at once
 #[derive(clap::Args)]
@@ -27,22 +27,22 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<(), Failure> {
-        let mut mistakes = Vec::new();
+    pub fn run(self) -> Result<(), CliError> {
+        let mut diagnostics = Vec::new();
         for file in &self.files {
             match self.set.load_checked(file, refusals) {
                 Ok(scenario) if self.json => print_json(&scenario)?,
                 Ok(scenario) => terminal::print(summary(file, &scenario))?,
-                Err(Failure::Input(found)) => mistakes.push(found),
+                Err(CliError::Input(found)) => diagnostics.push(found),
                 Err(other) => return Err(other),
             }
         }
-        if mistakes.is_empty() { Ok(()) } else { Err(Failure::input(mistakes.join("\n"))) }
+        if diagnostics.is_empty() { Ok(()) } else { Err(CliError::input(diagnostics.join("\n"))) }
     }
 }
 
 /// Writes as it goes, since the JSON of a large scenario is many times its size.
-pub fn print_json(scenario: &Scenario) -> Result<(), Failure> {
+pub fn print_json(scenario: &Scenario) -> Result<(), CliError> {
     let mut out = BufWriter::new(io::stdout().lock());
     serde_json::to_writer_pretty(&mut out, scenario).map_err(io::Error::from)?;
     writeln!(out)?;

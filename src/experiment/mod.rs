@@ -13,7 +13,6 @@ mod results;
 mod runner;
 mod sample;
 mod seeds;
-pub(crate) mod spelling;
 pub mod sweep;
 pub mod tune;
 

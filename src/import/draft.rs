@@ -5,9 +5,9 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::spelling::{comment, scalar, span};
+use super::format::{comment, scalar, span};
 use super::{Host, Imported, Site};
-use crate::scenario::{Cluster, KEYS, Mistake, Scenario, ScenarioError, StormYaml, limits};
+use crate::scenario::{Cluster, Diagnostic, KEYS, Scenario, ScenarioError, StormYaml, limits};
 use crate::sim::Span;
 
 #[derive(Clone)]
@@ -134,18 +134,20 @@ impl<'a> Draft<'a> {
     pub fn load(&self) -> Result<Scenario, ScenarioError> {
         const LABEL: &str = "the imported scenario";
         Scenario::from_text(LABEL, &self.body).map_err(|error| {
-            let blame = |mistake: &Mistake| {
+            let blame = |diagnostic: &Diagnostic| {
                 // A linked storm.yaml is blamed already.
-                if mistake.file != LABEL {
-                    return mistake.clone();
+                if diagnostic.file != LABEL {
+                    return diagnostic.clone();
                 }
-                self.storm_yaml.and_then(|file| file.claim(mistake)).unwrap_or_else(|| Mistake {
-                    file: self.input.display().to_string(),
-                    line: None,
-                    ..mistake.clone()
+                self.storm_yaml.and_then(|file| file.claim(diagnostic)).unwrap_or_else(|| {
+                    Diagnostic {
+                        file: self.input.display().to_string(),
+                        line: None,
+                        ..diagnostic.clone()
+                    }
                 })
             };
-            ScenarioError::check(error.mistakes().iter().map(blame).collect())
+            ScenarioError::check(error.diagnostics().iter().map(blame).collect())
                 .expect_err("an error has mistakes")
         })
     }

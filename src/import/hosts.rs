@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::Site;
 use super::draft::Draft;
-use super::spelling::some_of;
+use super::format::some_of;
 use super::table::{Names, Row, Table};
 use crate::scenario::{Cluster, ScenarioError, limits, quoted};
 
@@ -70,13 +70,12 @@ impl Host {
                 row.get(slots).map(slot_count).transpose().map_err(|message| (slots, message))?;
             Ok(Self { name: host, rack: row.name(rack)?, slots })
         };
-        let hosts = table
-            .rows
-            .iter()
-            .map(|row| host(row).map_err(|(column, message)| table.mistake(row, column, message)));
-        let (hosts, mistakes) = hosts.partition_result();
+        let hosts = table.rows.iter().map(|row| {
+            host(row).map_err(|(column, message)| table.diagnostic(row, column, message))
+        });
+        let (hosts, diagnostics) = hosts.partition_result();
         let warning = table.ignoring(&[name, rack, slots], "host, rack and slots");
-        ScenarioError::check(mistakes).map(|()| (hosts, warning))
+        ScenarioError::check(diagnostics).map(|()| (hosts, warning))
     }
 }
 
@@ -92,7 +91,7 @@ fn slot_count(text: &str) -> Result<u32, String> {
 }
 
 /// The site's listed hosts, followed by any others that turn up.
-pub(super) struct Roster<'a> {
+pub(super) struct HostList<'a> {
     site: &'a Site,
     pub hosts: Vec<Host>,
     /// By name in lower case.
@@ -101,7 +100,7 @@ pub(super) struct Roster<'a> {
     short_names: BTreeMap<String, Option<usize>>,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> HostList<'a> {
     pub fn of(site: &'a Site) -> Self {
         let positions: BTreeMap<_, _> =
             site.hosts.iter().map(|host| host.name.to_lowercase()).zip(0..).collect();

@@ -2,11 +2,11 @@
 
 mod clock;
 mod draft;
+mod format;
 mod hosts;
 mod nimbus_log;
 mod outages;
 mod settings;
-mod spelling;
 mod table;
 
 pub use clock::{DateOrder, LogTime, TimeUnit};

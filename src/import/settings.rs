@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::draft::Draft;
-use super::hosts::Roster;
-use super::spelling::{file_name, scalar};
+use super::format::{file_name, scalar};
+use super::hosts::HostList;
 use super::{Imported, Site};
 use crate::scenario::{ScenarioError, StormYaml};
 use crate::sim::Span;
@@ -42,17 +42,17 @@ pub fn from_storm_yaml(file: &StormYaml, site: &Site) -> Result<Imported, Scenar
         ));
         (u64::from(nodes) * u64::from(draft.slots()), "racks: [rack-1]".to_owned())
     } else {
-        let mut roster = Roster::of(&site);
-        roster.fill(0, &mut draft);
-        draft.cluster(&roster.hosts);
-        let first = &roster.hosts[0].rack;
+        let mut host_list = HostList::of(&site);
+        host_list.fill(0, &mut draft);
+        draft.cluster(&host_list.hosts);
+        let first = &host_list.hosts[0].rack;
         let target = match first {
-            Some(rack) if roster.hosts.iter().any(|host| host.rack != *first) => {
+            Some(rack) if host_list.hosts.iter().any(|host| host.rack != *first) => {
                 format!("racks: [{}]", scalar(rack))
             }
             _ => "share: 25%".to_owned(),
         };
-        (roster.slots(&draft), target)
+        (host_list.slots(&draft), target)
     };
     draft.typical_jobs(slots);
     draft.line(format_args!("\nfaults:\n  - {{ at: 5m, for: 2h, {target}, loss: 30%..50% }}"));

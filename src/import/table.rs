@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::TimeUnit;
-use super::spelling::{file_name, some_of};
-use crate::scenario::{Lines, Mistake, limits, quoted, read_text};
+use super::format::{file_name, some_of};
+use crate::scenario::{Diagnostic, Lines, limits, quoted, read_text};
 
 /// How far down a CSV's header may stand.
 const TITLE_ROWS: usize = 50;
@@ -42,7 +42,7 @@ pub(super) struct Column {
 }
 
 /// What is wrong with a cell.
-pub(super) type Problem = (Option<Column>, String);
+pub(super) type CellError = (Option<Column>, String);
 
 impl Row {
     /// The cell's text, unless it is empty or stands for nothing.
@@ -55,7 +55,7 @@ impl Row {
     }
 
     /// Like [`Self::get`], for the name of a node or rack.
-    pub fn name(&self, column: Option<Column>) -> Result<Option<String>, Problem> {
+    pub fn name(&self, column: Option<Column>) -> Result<Option<String>, CellError> {
         match self.get(column) {
             Some(name) if name.contains(char::is_control) => {
                 Err((column, format!("{} cannot be a name; write one line of text", quoted(name))))
@@ -100,7 +100,7 @@ fn find(headers: &[String], names: Names) -> Option<Column> {
 
 impl Table {
     /// Reads a file whose header has a column for each of `needed`. `example` is such a header.
-    pub fn read(path: &Path, needed: &[Names], example: &str) -> Result<Self, Mistake> {
+    pub fn read(path: &Path, needed: &[Names], example: &str) -> Result<Self, Diagnostic> {
         let (label, text) = (path.display().to_string(), read_text(path)?);
         let is_header = |cells: &[String]| needed.iter().all(|names| find(cells, names).is_some());
         let opening: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
@@ -116,21 +116,21 @@ impl Table {
             let message = format!(
                 "the columns that are needed are not named; start the file with a header such as `{example}`, or give plain JSON with such keys"
             );
-            return Err(Mistake::in_file(path, message));
+            return Err(Diagnostic::in_file(path, message));
         };
         let overflows =
             |row: &&Row| row.cells.iter().skip(table.headers.len()).any(|cell| !cell.is_empty());
         if let Some(row) = table.rows.iter().find(overflows) {
             let message = "this row has more cells than the header; put quotes around any value that holds the separator";
-            return Err(table.mistake(row, None, message));
+            return Err(table.diagnostic(row, None, message));
         }
         match table.rows.len() {
-            0 => Err(Mistake::in_file(path, "there are no rows under the header")),
+            0 => Err(Diagnostic::in_file(path, "there are no rows under the header")),
             1..=limits::ROWS => Ok(table),
             _ => {
                 let message =
                     format!("the list is over the limit of {} rows; split it", limits::ROWS);
-                Err(Mistake::in_file(path, message))
+                Err(Diagnostic::in_file(path, message))
             }
         }
     }
@@ -184,7 +184,7 @@ impl Table {
     }
 
     /// A list of objects, or one object to a line.
-    fn from_json(label: &str, text: &str) -> Result<Self, Mistake> {
+    fn from_json(label: &str, text: &str) -> Result<Self, Diagnostic> {
         const MOST_KEYS: usize = 64;
         let mut table = Self {
             label: label.to_owned(),
@@ -196,7 +196,7 @@ impl Table {
         };
         for value in serde_json::Deserializer::from_str(text).into_iter() {
             let items = match value.map_err(|error| {
-                Mistake::new(label, Some(error.line()), format!("not valid JSON: {error}"))
+                Diagnostic::new(label, Some(error.line()), format!("not valid JSON: {error}"))
             })? {
                 Value::Array(items) => items,
                 item => vec![item],
@@ -270,17 +270,20 @@ impl Table {
         format!("{kind} {} of {}", row.number, file_name(Path::new(&self.label)))
     }
 
-    pub fn mistake(
+    pub fn diagnostic(
         &self,
         row: &Row,
         column: Option<Column>,
         message: impl Into<String>,
-    ) -> Mistake {
+    ) -> Diagnostic {
         let entry = self.is_json.then(|| format!("entry {}", row.number));
         let key = entry
             .into_iter()
             .chain(column.map(|column| self.headers[column.index].clone()))
             .join(", ");
-        Mistake { key, ..Mistake::new(&self.label, (!self.is_json).then_some(row.number), message) }
+        Diagnostic {
+            key,
+            ..Diagnostic::new(&self.label, (!self.is_json).then_some(row.number), message)
+        }
     }
 }

@@ -12,7 +12,7 @@ use super::{did_you_mean, limits};
 
 /// A mistake that has yet to be given its file and line.
 #[derive(Clone, Debug)]
-pub(super) struct Finding {
+pub(super) struct PendingDiagnostic {
     pub path: Vec<String>,
     pub origin: Origin,
     pub message: String,
@@ -20,12 +20,16 @@ pub(super) struct Finding {
 
 /// Reads as much of `tree` as is sound. Serde stops at its first error, so each key at fault is
 /// taken out and the rest is read again.
-pub(super) fn decode<T: DeserializeOwned>(tree: &Tree, findings: &mut Vec<Finding>) -> Option<T> {
+pub(super) fn decode<T: DeserializeOwned>(
+    tree: &Tree,
+    pending: &mut Vec<PendingDiagnostic>,
+) -> Option<T> {
     let mut rest = tree.clone();
-    while findings.len() < limits::MISTAKES {
-        let Failure { mut path, origin, message, missing } = match T::deserialize(Reader(&rest)) {
+    while pending.len() < limits::DIAGNOSTICS {
+        let DecodeError { mut path, origin, message, missing } = match T::deserialize(Reader(&rest))
+        {
             Ok(value) => return Some(value),
-            Err(failure) => failure,
+            Err(error) => error,
         };
         path.reverse();
         let taken_out = missing.is_some_and(|key| {
@@ -34,7 +38,7 @@ pub(super) fn decode<T: DeserializeOwned>(tree: &Tree, findings: &mut Vec<Findin
                 .is_some_and(|value| value.value != Value::Null)
         });
         if !taken_out {
-            findings.push(Finding { path: path.clone(), origin, message });
+            pending.push(PendingDiagnostic { path: path.clone(), origin, message });
         }
         (1..=path.len()).rev().find_map(|depth| rest.remove(&path[..depth]))?;
     }
@@ -43,7 +47,7 @@ pub(super) fn decode<T: DeserializeOwned>(tree: &Tree, findings: &mut Vec<Findin
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-struct Failure {
+struct DecodeError {
     /// From the inside out.
     path: Vec<String>,
     origin: Origin,
@@ -51,7 +55,7 @@ struct Failure {
     missing: Option<&'static str>,
 }
 
-impl Failure {
+impl DecodeError {
     fn under(mut self, key: &impl ToString, tree: &Tree) -> Self {
         self.path.push(key.to_string());
         if self.origin == Origin::Unknown {
@@ -61,7 +65,7 @@ impl Failure {
     }
 }
 
-impl de::Error for Failure {
+impl de::Error for DecodeError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self {
             path: Vec::new(),
@@ -121,7 +125,7 @@ impl de::Error for Failure {
 pub(super) const REPEATED: &str = "this key is given twice; keep one";
 
 /// `word` as `known` spells it, whatever its letter case.
-fn spelling<'a>(word: &'a str, known: &[&'a str]) -> StrDeserializer<'a, Failure> {
+fn spelling<'a>(word: &'a str, known: &[&'a str]) -> StrDeserializer<'a, DecodeError> {
     let name = known.iter().copied().find(|name| name.eq_ignore_ascii_case(word));
     StrDeserializer::new(name.unwrap_or(word))
 }
@@ -132,7 +136,7 @@ struct Reader<'a>(&'a Tree);
 /// Takes a number in quotes too, and `4.0` for `4`.
 macro_rules! numbers {
     ($($method:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
             let number = match &self.0.value {
                 Value::Text(text) => text.trim().parse().ok(),
                 Value::Float(number) => Some(*number),
@@ -148,9 +152,9 @@ macro_rules! numbers {
 }
 
 impl<'de> de::Deserializer<'de> for Reader<'_> {
-    type Error = Failure;
+    type Error = DecodeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match &self.0.value {
             Value::Null => visitor.visit_unit(),
             Value::Bool(flag) => visitor.visit_bool(*flag),
@@ -162,21 +166,21 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match self.0.value {
             Value::Null => visitor.visit_none(),
             _ => visitor.visit_some(self),
         }
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match self.0.value {
             Value::Integer(number) => visitor.visit_string(number.to_string()),
             _ => self.deserialize_any(visitor),
         }
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match self.0.text().map(str::to_lowercase).as_deref() {
             Some("true" | "yes" | "on") => visitor.visit_bool(true),
             Some("false" | "no" | "off") => visitor.visit_bool(false),
@@ -187,7 +191,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
     numbers!(deserialize_i32 deserialize_u32 deserialize_u64 deserialize_f64);
 
     /// A single value stands for a list of one.
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Failure> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match self.0.value {
             Value::Text(_) | Value::Integer(_) => {
                 visitor.visit_seq(Items(std::slice::from_ref(self.0).iter().enumerate()))
@@ -200,7 +204,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         self,
         _: &'static str,
         visitor: V,
-    ) -> Result<V::Value, Failure> {
+    ) -> Result<V::Value, DecodeError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -209,7 +213,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         _: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Failure> {
+    ) -> Result<V::Value, DecodeError> {
         match &self.0.value {
             Value::Map(entries) => visitor.visit_map(Entries::new(entries, Some(fields))),
             Value::List(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
@@ -222,7 +226,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         _: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Failure> {
+    ) -> Result<V::Value, DecodeError> {
         match self.0.text() {
             Some(name) => visitor.visit_enum(spelling(name, variants)),
             None => Err(de::Error::custom(format!("write one of: {}", variants.join(", ")))),
@@ -238,14 +242,14 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
 struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Tree>>);
 
 impl<'de> de::SeqAccess<'de> for Items<'_> {
-    type Error = Failure;
+    type Error = DecodeError;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
-    ) -> Result<Option<S::Value>, Failure> {
+    ) -> Result<Option<S::Value>, DecodeError> {
         let Some((index, item)) = self.0.next() else { return Ok(None) };
-        seed.deserialize(Reader(item)).map(Some).map_err(|failure| failure.under(&index, item))
+        seed.deserialize(Reader(item)).map(Some).map_err(|error| error.under(&index, item))
     }
 }
 
@@ -264,12 +268,12 @@ impl<'a> Entries<'a> {
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'_> {
-    type Error = Failure;
+    type Error = DecodeError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
-    ) -> Result<Option<S::Value>, Failure> {
+    ) -> Result<Option<S::Value>, DecodeError> {
         let fields = self.fields.unwrap_or_default();
         // A known key without a value takes its default.
         self.current = self.rest.find(|(key, tree)| {
@@ -282,11 +286,14 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
         } else {
             Err(de::Error::custom(REPEATED))
         };
-        result.map_err(|failure| failure.under(key, tree))
+        result.map_err(|error| error.under(key, tree))
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Failure> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<S::Value, DecodeError> {
         let (key, tree) = self.current.expect("serde asks for a key before its value");
-        seed.deserialize(Reader(tree)).map_err(|failure| failure.under(key, tree))
+        seed.deserialize(Reader(tree)).map_err(|error| error.under(key, tree))
     }
 }

@@ -11,7 +11,7 @@ use super::limits;
 
 /// One thing that is wrong.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Mistake {
+pub struct Diagnostic {
     /// The file, or the `--set` argument, that holds it.
     pub file: String,
     /// Its line, counted from 1.
@@ -22,7 +22,7 @@ pub struct Mistake {
     pub message: String,
 }
 
-impl Mistake {
+impl Diagnostic {
     pub(crate) fn new(file: &str, line: Option<usize>, message: impl Into<String>) -> Self {
         Self { file: file.to_owned(), line, key: String::new(), message: message.into() }
     }
@@ -37,7 +37,7 @@ impl Mistake {
     }
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for Diagnostic {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         let key = if self.key.is_empty() { String::new() } else { format!("{}: ", self.key) };
@@ -51,35 +51,35 @@ impl fmt::Display for Mistake {
 /// Every mistake found in a file, shown one to a line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScenarioError {
-    mistakes: Vec<Mistake>,
+    diagnostics: Vec<Diagnostic>,
 }
 
 impl ScenarioError {
     /// Fails if there are any mistakes.
-    pub(crate) fn check(mut mistakes: Vec<Mistake>) -> Result<(), Self> {
-        mistakes.sort();
-        mistakes.dedup();
-        mistakes.truncate(limits::MISTAKES);
-        if mistakes.is_empty() { Ok(()) } else { Err(Self { mistakes }) }
+    pub(crate) fn check(mut diagnostics: Vec<Diagnostic>) -> Result<(), Self> {
+        diagnostics.sort();
+        diagnostics.dedup();
+        diagnostics.truncate(limits::DIAGNOSTICS);
+        if diagnostics.is_empty() { Ok(()) } else { Err(Self { diagnostics }) }
     }
 
     /// The mistakes, by file and line.
-    pub fn mistakes(&self) -> &[Mistake] {
-        &self.mistakes
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
     }
 }
 
-impl From<Mistake> for ScenarioError {
-    fn from(mistake: Mistake) -> Self {
-        Self { mistakes: vec![mistake] }
+impl From<Diagnostic> for ScenarioError {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostics: vec![diagnostic] }
     }
 }
 
 impl fmt::Display for ScenarioError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", self.mistakes.iter().format("\n"))?;
-        if self.mistakes.len() == limits::MISTAKES {
-            write!(out, "\nstopped after {} mistakes", limits::MISTAKES)?;
+        write!(out, "{}", self.diagnostics.iter().format("\n"))?;
+        if self.diagnostics.len() == limits::DIAGNOSTICS {
+            write!(out, "\nstopped after {} mistakes", limits::DIAGNOSTICS)?;
         }
         Ok(())
     }

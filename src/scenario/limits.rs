@@ -48,4 +48,4 @@ pub const LOG_LINE_BYTES: u64 = 16 << 20;
 /// The events in the part of a log that is imported.
 pub const LOG_EVENTS: usize = 2_000_000;
 /// The mistakes reported for one file.
-pub const MISTAKES: usize = 100;
+pub const DIAGNOSTICS: usize = 100;

@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::decode::{Finding, REPEATED, decode};
+use super::decode::{PendingDiagnostic, REPEATED, decode};
 use super::file::{ARM_KEYS, File};
 use super::resolve::{self, Checker, Hosts};
 use super::tree::{Origin, Tree, Value};
 use super::{
-    Arm, Mistake, Override, Scenario, Setup, Source, StormYaml, did_you_mean, limits, warnings,
+    Arm, Diagnostic, Override, Scenario, Setup, Source, StormYaml, did_you_mean, limits, warnings,
     yaml,
 };
 
@@ -17,18 +17,18 @@ const DEFAULT_ARMS: &str = "{ none: { blacklist: { strategy: none } }, blacklist
 
 /// The mistakes and, unless the file is past reading, a scenario. With mistakes, only its names
 /// and its `expect`, `gate` and `observed` mean anything.
-pub(super) fn load(source: &Source, overrides: &[Override]) -> (Option<Scenario>, Vec<Mistake>) {
+pub(super) fn load(source: &Source, overrides: &[Override]) -> (Option<Scenario>, Vec<Diagnostic>) {
     let effective = vec![false; overrides.len()];
     let mut loader =
-        Loader { source, overrides, storm_yaml: None, mistakes: Vec::new(), effective };
-    (loader.load(), loader.mistakes)
+        Loader { source, overrides, storm_yaml: None, diagnostics: Vec::new(), effective };
+    (loader.load(), loader.diagnostics)
 }
 
 struct Loader<'a> {
     source: &'a Source,
     overrides: &'a [Override],
     storm_yaml: Option<Arc<StormYaml>>,
-    mistakes: Vec<Mistake>,
+    diagnostics: Vec<Diagnostic>,
     /// For each override, whether any arm ends up with its value.
     effective: Vec<bool>,
 }
@@ -39,24 +39,24 @@ struct TopLevel {
     file: File,
     hosts: Option<Hosts>,
     setup: Setup,
-    findings: Vec<Finding>,
+    pending: Vec<PendingDiagnostic>,
 }
 
 impl TopLevel {
     /// Reads an arm's version of the file.
-    fn vary(&self, mut tree: Tree, findings: &mut Vec<Finding>) -> Option<Setup> {
+    fn vary(&self, mut tree: Tree, pending: &mut Vec<PendingDiagnostic>) -> Option<Setup> {
         // These can be long and most arms leave them alone, so they are not read again.
         const LISTS: [&str; 3] = ["cluster", "jobs", "faults"];
         let is_same = |key| tree.child(key) == self.tree.child(key);
         if is_same("duration") && LISTS.into_iter().all(is_same) {
             LISTS.into_iter().for_each(|key| drop(tree.remove(&[key])));
-            let file = decode::<File>(&tree, findings)?;
-            let rest = resolve::setup(&file, None, &mut Checker::new(&tree, true, findings));
+            let file = decode::<File>(&tree, pending)?;
+            let rest = resolve::setup(&file, None, &mut Checker::new(&tree, true, pending));
             let Setup { cluster, jobs, faults, .. } = self.setup.clone();
             return Some(Setup { cluster, jobs, faults, ..rest });
         }
-        let file = decode::<File>(&tree, findings)?;
-        let mut checker = Checker::new(&tree, true, findings);
+        let file = decode::<File>(&tree, pending)?;
+        let mut checker = Checker::new(&tree, true, pending);
         let own_hosts =
             (file.cluster != self.file.cluster).then(|| resolve::hosts(&file, &mut checker));
         Some(resolve::setup(
@@ -89,18 +89,18 @@ impl Loader<'_> {
         self.lay_storm_yaml(&mut tree);
         self.apply(&mut tree, None);
 
-        let mut findings = Vec::new();
-        let Some(file) = decode::<File>(&tree, &mut findings) else {
-            self.report(findings, None);
+        let mut pending = Vec::new();
+        let Some(file) = decode::<File>(&tree, &mut pending) else {
+            self.report(pending, None);
             return None;
         };
-        let mut checker = Checker::new(&tree, false, &mut findings);
+        let mut checker = Checker::new(&tree, false, &mut pending);
         let hosts = resolve::hosts(&file, &mut checker);
         let setup = resolve::setup(&file, hosts.as_ref(), &mut checker);
         let seeds = check_scenario(&file, &mut checker);
-        self.report(findings.clone(), None);
+        self.report(pending.clone(), None);
 
-        let top = TopLevel { tree, file, hosts, setup, findings };
+        let top = TopLevel { tree, file, hosts, setup, pending };
         let entries = top.tree.child("arms").map_or(&[][..], Tree::entries);
         self.check_arms_exist(entries);
         let entries = entries.iter().take(limits::ARMS as usize);
@@ -112,7 +112,7 @@ impl Loader<'_> {
         arms.iter_mut().for_each(|arm| arm.setup.places_by_resources = base.places_by_resources);
 
         let mut warnings = Vec::new();
-        if self.mistakes.is_empty() {
+        if self.diagnostics.is_empty() {
             warnings.extend(self.storm_yaml.iter().flat_map(|file| file.warnings()));
             warnings.extend(warnings::of_arms(&base, &arms));
         }
@@ -147,13 +147,13 @@ impl Loader<'_> {
         };
         match read {
             Ok(file) => self.storm_yaml = file,
-            Err(error) => self.mistakes.extend_from_slice(error.mistakes()),
+            Err(error) => self.diagnostics.extend_from_slice(error.diagnostics()),
         }
-        let mut findings = Vec::new();
+        let mut pending = Vec::new();
         if let Some(file) = &self.storm_yaml {
-            file.lay_into(tree, &mut findings);
+            file.lay_into(tree, &mut pending);
         }
-        self.report(findings, None);
+        self.report(pending, None);
     }
 
     /// Applies the overrides of one arm, or those of the top level.
@@ -164,9 +164,9 @@ impl Loader<'_> {
                 continue;
             }
             let origin = Origin::Override(index);
-            let refusal = arm.and_then(|_| refuse_in_arm(path[0]));
-            if let Some(message) = refusal.or_else(|| tree.set(&path, change.tree(origin)).err()) {
-                self.report(vec![Finding { path: Vec::new(), origin, message }], None);
+            let problem = arm.and_then(|_| refuse_in_arm(path[0]));
+            if let Some(message) = problem.or_else(|| tree.set(&path, change.tree(origin)).err()) {
+                self.report(vec![PendingDiagnostic { path: Vec::new(), origin, message }], None);
             }
         }
     }
@@ -180,7 +180,11 @@ impl Loader<'_> {
                     did_you_mean(arm, names())
                 );
                 self.report(
-                    vec![Finding { path: Vec::new(), origin: Origin::Override(index), message }],
+                    vec![PendingDiagnostic {
+                        path: Vec::new(),
+                        origin: Origin::Override(index),
+                        message,
+                    }],
                     None,
                 );
             }
@@ -189,12 +193,12 @@ impl Loader<'_> {
 
     fn arm(&mut self, name: &str, changes: &Tree, top: &TopLevel) -> Arm {
         let mut tree = top.tree.clone();
-        let mut own_findings = Vec::new();
+        let mut own_pending = Vec::new();
         let mut changes = changes.clone();
         if changes.value == Value::Null {
             changes = Tree::empty_map(changes.origin);
         }
-        check_arm(&mut changes, &mut own_findings);
+        check_arm(&mut changes, &mut own_pending);
         tree.merge(&changes);
         self.apply(&mut tree, Some(name));
         for (index, change) in self.overrides.iter().enumerate() {
@@ -206,34 +210,36 @@ impl Loader<'_> {
             self.effective[index] |= holds || replaced_later || for_arm.is_some();
         }
 
-        let mut findings = Vec::new();
-        let setup = top.vary(tree, &mut findings).unwrap_or_else(|| top.setup.clone());
-        findings.append(&mut own_findings);
-        findings.retain(|found| {
-            !top.findings
+        let mut pending = Vec::new();
+        let setup = top.vary(tree, &mut pending).unwrap_or_else(|| top.setup.clone());
+        pending.append(&mut own_pending);
+        pending.retain(|found| {
+            !top.pending
                 .iter()
                 .any(|old| (&old.path, &old.message) == (&found.path, &found.message))
         });
-        self.report(findings, Some(name));
+        self.report(pending, Some(name));
         Arm { name: name.to_owned(), setup }
     }
 
-    fn report(&mut self, findings: Vec<Finding>, arm: Option<&str>) {
+    fn report(&mut self, pending: Vec<PendingDiagnostic>, arm: Option<&str>) {
         let Source { label, lines, .. } = self.source;
-        for Finding { path, origin, message } in findings {
+        for PendingDiagnostic { path, origin, message } in pending {
             let prefix = arm.into_iter().flat_map(|arm| ["arms", arm]);
             let key = itertools::join(prefix.chain(path.iter().map(String::as_str)), ".");
-            self.mistakes.push(match (origin, &self.storm_yaml) {
+            self.diagnostics.push(match (origin, &self.storm_yaml) {
                 (Origin::StormYaml(index), Some(file)) if path.len() > 1 => {
-                    file.mistake(index, message)
+                    file.diagnostic(index, message)
                 }
-                (Origin::Override(index), _) => Mistake {
+                (Origin::Override(index), _) => Diagnostic {
                     file: format!("--set {}", self.overrides[index]),
                     line: None,
                     key,
                     message,
                 },
-                _ => Mistake { file: label.clone(), line: lines.of_origin(origin), key, message },
+                _ => {
+                    Diagnostic { file: label.clone(), line: lines.of_origin(origin), key, message }
+                }
             });
         }
     }
@@ -265,28 +271,36 @@ fn refuse_in_arm(key: &str) -> Option<String> {
 }
 
 /// Notes what merging would hide, and leaves `changes` fit to be merged.
-fn check_arm(changes: &mut Tree, findings: &mut Vec<Finding>) {
+fn check_arm(changes: &mut Tree, pending: &mut Vec<PendingDiagnostic>) {
     if !matches!(changes.value, Value::Map(_)) {
         let message = "an arm is a map of overrides; write one such as `{ blacklist: { tolerance_count: 1 } }`".to_owned();
-        findings.push(Finding { path: Vec::new(), origin: changes.origin, message });
+        pending.push(PendingDiagnostic { path: Vec::new(), origin: changes.origin, message });
         *changes = Tree::empty_map(changes.origin);
     }
-    for (key, value) in changes.clone().entries().iter().take(limits::MISTAKES) {
+    for (key, value) in changes.clone().entries().iter().take(limits::DIAGNOSTICS) {
         if let Some(message) = refuse_in_arm(key) {
-            findings.push(Finding { path: vec![key.clone()], origin: value.origin, message });
+            pending.push(PendingDiagnostic {
+                path: vec![key.clone()],
+                origin: value.origin,
+                message,
+            });
             changes.remove(&[key]);
         }
     }
-    find_repeats(changes, &[], findings);
+    find_repeats(changes, &[], pending);
 }
 
-fn find_repeats(tree: &Tree, path: &[String], findings: &mut Vec<Finding>) {
+fn find_repeats(tree: &Tree, path: &[String], pending: &mut Vec<PendingDiagnostic>) {
     let mut seen = BTreeSet::new();
-    for (key, value) in tree.entries().iter().take(limits::MISTAKES) {
+    for (key, value) in tree.entries().iter().take(limits::DIAGNOSTICS) {
         let path = [path, std::slice::from_ref(key)].concat();
-        find_repeats(value, &path, findings);
-        if !seen.insert(key.to_ascii_lowercase()) && findings.len() < limits::MISTAKES {
-            findings.push(Finding { path, origin: value.origin, message: REPEATED.to_owned() });
+        find_repeats(value, &path, pending);
+        if !seen.insert(key.to_ascii_lowercase()) && pending.len() < limits::DIAGNOSTICS {
+            pending.push(PendingDiagnostic {
+                path,
+                origin: value.origin,
+                message: REPEATED.to_owned(),
+            });
         }
     }
 }

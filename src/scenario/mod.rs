@@ -6,6 +6,7 @@ mod decode;
 mod error;
 mod fault;
 mod file;
+pub(crate) mod format;
 mod gate;
 mod json;
 mod library;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 
 pub use blacklist::{Adaptive, Backoff, BadSlots, Blacklist, Damping, Oracle, StrategyName};
 pub use cluster::{Cluster, Node, Resources};
-pub use error::{Mistake, ScenarioError};
+pub use error::{Diagnostic, ScenarioError};
 pub use fault::{Crash, Effect, Fault, Master, Target};
 pub use gate::Gate;
 pub use library::BuiltIn;
@@ -87,7 +88,7 @@ impl Scenario {
         self.arms.iter().find(|arm| arm.name == name).ok_or_else(|| {
             let advice = did_you_mean(name, self.arms.iter().map(|arm| arm.name.as_str()));
             let message = format!("no arm is named {}; {advice}", error::quoted(name));
-            Mistake::new(&self.name, None, message).into()
+            Diagnostic::new(&self.name, None, message).into()
         })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::text::{Lines, check_size, read_text};
 use super::tree::{Tree, Value};
-use super::{Mistake, Override, Scenario, ScenarioError, StormYaml, load, yaml};
+use super::{Diagnostic, Override, Scenario, ScenarioError, StormYaml, load, yaml};
 
 /// A parsed scenario file, from which scenarios are loaded.
 #[derive(Clone, Debug)]
@@ -43,10 +43,10 @@ impl Source {
         text: String,
     ) -> Result<Self, ScenarioError> {
         let tree = yaml::parse(&text, None)
-            .map_err(|error| Mistake::new(&label, error.line, error.message))?;
+            .map_err(|error| Diagnostic::new(&label, error.line, error.message))?;
         if !matches!(tree.value, Value::Map(_)) {
             let message = "not a scenario; it needs at least `duration: 3h` and `cluster: { racks: 4, nodes_per_rack: 5 }`";
-            return Err(Mistake::new(&label, None, message).into());
+            return Err(Diagnostic::new(&label, None, message).into());
         }
         let lines = Lines::of(&text);
         let source =
@@ -66,7 +66,7 @@ impl Source {
                 "there is no file {}; write its path, relative to this scenario",
                 path.display()
             );
-            return Err(self.mistake_at("storm_yaml", message).into());
+            return Err(self.diagnostic_at("storm_yaml", message).into());
         }
         Ok(Some(Arc::new(StormYaml::read(path)?)))
     }
@@ -82,11 +82,11 @@ impl Source {
     }
 
     /// A mistake at a key such as `expect.0`, with this file's name and that key's line.
-    pub fn mistake_at(&self, key: &str, message: impl Into<String>) -> Mistake {
+    pub fn diagnostic_at(&self, key: &str, message: impl Into<String>) -> Diagnostic {
         let origin = self.tree.origin_of(&key.split('.').collect::<Vec<_>>());
-        Mistake {
+        Diagnostic {
             key: key.to_owned(),
-            ..Mistake::new(&self.label, self.lines.of_origin(origin), message)
+            ..Diagnostic::new(&self.label, self.lines.of_origin(origin), message)
         }
     }
 
@@ -107,14 +107,15 @@ impl Source {
         overrides: &[Override],
         check: impl FnOnce(&Scenario) -> Vec<(String, String)>,
     ) -> Result<Scenario, ScenarioError> {
-        let (scenario, mut mistakes) = load::load(self, overrides);
+        let (scenario, mut diagnostics) = load::load(self, overrides);
         let found = scenario
             .as_ref()
             .filter(|scenario| !scenario.arms.is_empty())
             .map(check)
             .unwrap_or_default();
-        mistakes.extend(found.into_iter().map(|(key, message)| self.mistake_at(&key, message)));
-        ScenarioError::check(mistakes)?;
+        diagnostics
+            .extend(found.into_iter().map(|(key, message)| self.diagnostic_at(&key, message)));
+        ScenarioError::check(diagnostics)?;
         Ok(scenario.expect("a file without mistakes gives a scenario"))
     }
 }

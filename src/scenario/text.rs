@@ -5,19 +5,19 @@ use std::io::Read;
 use std::path::Path;
 
 use super::tree::Origin;
-use super::{Mistake, limits};
+use super::{Diagnostic, limits};
 
 /// Reads a file of UTF-8, or of UTF-16 with its byte order mark.
-pub(crate) fn read_text(path: &Path) -> Result<String, Mistake> {
+pub(crate) fn read_text(path: &Path) -> Result<String, Diagnostic> {
     let name = path.display().to_string();
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| Mistake::unreadable(path, &error))?;
+        .map_err(|error| Diagnostic::unreadable(path, &error))?;
     check_size(&name, bytes.len())?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
     match text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
-        Some(at) => Err(Mistake::new(
+        Some(at) => Err(Diagnostic::new(
             &name,
             Some(Lines::of(&text).at(at)),
             "this is not UTF-8 text; save the file with the encoding UTF-8",
@@ -26,11 +26,11 @@ pub(crate) fn read_text(path: &Path) -> Result<String, Mistake> {
     }
 }
 
-pub(super) fn check_size(name: &str, bytes: usize) -> Result<(), Mistake> {
+pub(super) fn check_size(name: &str, bytes: usize) -> Result<(), Diagnostic> {
     if bytes as u64 > limits::FILE_BYTES {
         let message =
             format!("the file's size is over the limit of {} MiB", limits::FILE_BYTES >> 20);
-        return Err(Mistake::new(name, None, message));
+        return Err(Diagnostic::new(name, None, message));
     }
     Ok(())
 }

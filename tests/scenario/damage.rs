@@ -94,7 +94,7 @@ fn names_its_file<T>(result: Result<T, ScenarioError>) -> Option<T> {
     result
         .map_err(|error| {
             assert!(
-                error.mistakes().iter().all(|mistake| mistake.file.ends_with("input")),
+                error.diagnostics().iter().all(|diagnostic| diagnostic.file.ends_with("input")),
                 "{error}"
             )
         })

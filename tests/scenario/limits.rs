@@ -87,6 +87,6 @@ fn a_mistake_on_every_line_stops_at_the_limit() {
     let mut text = format!("{BASE}faults:\n");
     (0..5000).for_each(|_| writeln!(text, "- {{ at: 5, share: 5%, pause: true }}").unwrap());
     let error = load_with(&text, &[]).unwrap_err();
-    assert_eq!(error.mistakes().len(), limits::MISTAKES);
+    assert_eq!(error.diagnostics().len(), limits::DIAGNOSTICS);
     assert_has(&error.to_string(), "stopped after 100 mistakes");
 }

@@ -1,10 +1,10 @@
 //! Reading scenarios, and importing them from a cluster's own files.
 
 mod damage;
+mod diagnostics;
 mod known_losses;
 mod limits;
 mod loading;
-mod mistakes;
 mod nimbus_log;
 mod outages;
 mod storm_yaml;

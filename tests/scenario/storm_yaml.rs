@@ -103,9 +103,15 @@ fn values_that_storm_would_reject_are_refused_with_their_lines() {
         nimbus.task.timeout.secs: 30s\nnimbus.monitor.freq.secs:\nsupervisor.slots.ports: [6700, 6700]\n\
         storm.zookeeper.servers: zk1\nblacklist.scheduler.tolerance.time.secs: 2.5\nnimbus.task.launch.secs: 3000000000\n";
     let error = read(text).unwrap_err();
-    let lines: Vec<_> = error.mistakes().iter().map(|mistake| mistake.line.unwrap()).collect();
+    let lines: Vec<_> =
+        error.diagnostics().iter().map(|diagnostic| diagnostic.line.unwrap()).collect();
     assert_eq!(lines, [1, 2, 3, 4, 5, 6, 7, 8]);
-    assert!(error.mistakes().iter().all(|mistake| mistake.message.contains("Storm would reject")));
+    assert!(
+        error
+            .diagnostics()
+            .iter()
+            .all(|diagnostic| diagnostic.message.contains("Storm would reject"))
+    );
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub enum Measure {
 
 /// The baseline's side of every comparison of one scenario.
 #[derive(Clone, Debug)]
-pub(super) struct Plan {
+pub(super) struct Gated {
     pub seeds: Seeds,
     pub changed: Vec<ChangedSetting>,
     arms: Vec<GatedArm>,
@@ -59,32 +59,32 @@ struct GatedArm {
     recovery: Vec<Sample>,
 }
 
-impl Plan {
+impl Gated {
     pub fn new(experiment: &Experiment, baseline: &Baseline) -> Result<Self, String> {
         let gate = &experiment.scenario.gate;
         let stored = baseline.scenario(&experiment.scenario.name);
         let stored =
             stored.ok_or("the baseline does not hold this scenario; add it with --update")?;
         require_same_runs(experiment, stored)?;
-        let mut plan = Self { seeds: stored.seeds, changed: Vec::new(), arms: Vec::new() };
+        let mut gated = Self { seeds: stored.seeds, changed: Vec::new(), arms: Vec::new() };
         for arm in &experiment.arms {
             let old = stored.arms.get(&arm.name).ok_or_else(|| {
                 format!("the baseline has no arm `{}`; add it with --update", arm.name)
             })?;
             let now = settings::of(&arm.setup, gate);
-            plan.changed.extend(settings::changes(&arm.name, &old.settings, &now));
+            gated.changed.extend(settings::changes(&arm.name, &old.settings, &now));
             // Turning the blacklist off must not turn its gate off too.
             let has_blacklist = arm.setup.blacklist.strategy != StrategyName::None;
             let by_default = has_blacklist || old.has_blacklist;
             if gate.arms.as_ref().map_or(by_default, |arms| arms.contains(&arm.name)) {
-                plan.arms.push(GatedArm::new(arm, old, gate, stored.seeds)?);
+                gated.arms.push(GatedArm::new(arm, old, gate, stored.seeds)?);
             }
         }
-        let of_the_test = plan.changed.iter().filter(|setting| setting.changes_the_test());
+        let of_the_test = gated.changed.iter().filter(|setting| setting.changes_the_test());
         let keys = of_the_test.map(|setting| format!("`{}`", setting.key)).sorted().dedup();
         let keys = keys.take(NAMED_KEYS).join(", ");
         if keys.is_empty() {
-            return Ok(plan);
+            return Ok(gated);
         }
         Err(format!(
             "the test itself changed since the baseline ({keys}), so the results do not \

@@ -24,13 +24,13 @@ use super::names::{parse_metric, require_jobs};
 use super::{Experiment, Refusal, Results, unknown_observed};
 use crate::scenario::{Arm, Scenario};
 use expect::Expectation;
-use gate::Plan;
+use gate::Gated;
 
 /// What one experiment's results must meet.
 #[derive(Clone, Debug)]
 pub struct Check {
     expectations: Vec<Expectation>,
-    plan: Option<Plan>,
+    gated: Option<Gated>,
 }
 
 /// How one scenario fared.
@@ -62,14 +62,14 @@ impl Check {
         if !errors.is_empty() {
             return Err(errors);
         }
-        let plan = baseline.map(|baseline| Plan::new(experiment, baseline)).transpose();
-        let plan = plan.map_err(|message| vec![Refusal { key: String::new(), message }])?;
-        Ok(Self { expectations, plan })
+        let gated = baseline.map(|baseline| Gated::new(experiment, baseline)).transpose();
+        let gated = gated.map_err(|message| vec![Refusal { key: String::new(), message }])?;
+        Ok(Self { expectations, gated })
     }
 
     /// The weight of its comparisons with the baseline; zero if it makes none.
     pub fn weight(&self) -> usize {
-        self.plan.as_ref().map_or(0, Plan::weight)
+        self.gated.as_ref().map_or(0, Gated::weight)
     }
 
     /// Whether it would pass whatever the results.
@@ -81,13 +81,13 @@ impl Check {
     /// every check that passes or fails together with this one, itself included.
     pub fn judge(&self, results: &Results, total_weight: usize) -> Checked {
         let threshold = Threshold { min_effect: results.scenario.gate.min_effect.0, total_weight };
-        let plan = self.plan.as_ref();
+        let gated = self.gated.as_ref();
         Checked {
             scenario: results.scenario.name.clone(),
             bounds: self.expectations.iter().map(|line| line.judge(results)).collect(),
-            comparisons: plan.map(|plan| plan.compare(results, threshold)).unwrap_or_default(),
+            comparisons: gated.map(|gated| gated.compare(results, threshold)).unwrap_or_default(),
             threshold,
-            changed: plan.map(|plan| plan.changed.clone()).unwrap_or_default(),
+            changed: gated.map(|gated| gated.changed.clone()).unwrap_or_default(),
         }
     }
 }
@@ -120,7 +120,7 @@ fn gate_errors(experiment: &Experiment) -> Vec<Refusal> {
         Some(Refusal { key: format!("gate.metrics.{index}"), message: usable.err()? })
     });
     let missing = gate.arms.iter().flatten().enumerate().filter_map(|(index, name)| {
-        let message = experiment.scenario.arm(name).err()?.mistakes()[0].message.clone();
+        let message = experiment.scenario.arm(name).err()?.diagnostics()[0].message.clone();
         Some(Refusal { key: format!("gate.arms.{index}"), message })
     });
     metrics.chain(missing).collect()

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use flate2::Crc;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Record, Shard, SweepError};
+use super::{Plan, PointSummary, Shard, SweepError};
 use crate::scenario::limits;
 use crate::world::Metric;
 
@@ -98,12 +98,12 @@ fn open_locked(path: &Path) -> Result<File, SweepError> {
     }
 }
 
-fn line_of(record: &Record) -> String {
+fn line_of(record: &PointSummary) -> String {
     let json = serde_json::to_string(record).expect("every key is text");
     format!("[{},{json}]\n", checksum(&json))
 }
 
-fn record_in(line: &[u8]) -> Option<Record> {
+fn record_in(line: &[u8]) -> Option<PointSummary> {
     let line = str::from_utf8(line).ok()?.strip_suffix('\n')?.trim_end();
     let (sum, json) = line.strip_prefix('[')?.strip_suffix(']')?.split_once(',')?;
     (sum.parse() == Ok(checksum(json))).then(|| serde_json::from_str(json).ok())?
@@ -157,7 +157,7 @@ impl Cursor {
     }
 
     /// Moves past the next line if it is whole, and is that of `point`.
-    fn next(&mut self, point: usize) -> Result<Option<Record>, SweepError> {
+    fn next(&mut self, point: usize) -> Result<Option<PointSummary>, SweepError> {
         let line = self.line()?;
         let record = record_in(&line).filter(|record| record.point == point);
         self.offset += if record.is_some() { line.len() as u64 } else { 0 };
@@ -165,7 +165,7 @@ impl Cursor {
     }
 
     /// The next record, which was there when the journal was checked.
-    pub fn expect(&mut self, point: usize) -> Result<Record, SweepError> {
+    pub fn expect(&mut self, point: usize) -> Result<PointSummary, SweepError> {
         self.next(point)?.ok_or_else(|| {
             SweepError::Refused(format!(
                 "{} changed while it was read; try again",
@@ -248,7 +248,7 @@ impl Journal {
         self.missing.clone()
     }
 
-    pub(super) fn append(&mut self, record: &Record) -> Result<(), SweepError> {
+    pub(super) fn append(&mut self, record: &PointSummary) -> Result<(), SweepError> {
         assert_eq!(self.missing.next(), Some(record.point), "points are added in order");
         self.file.write_all(line_of(record).as_bytes()).map_err(SweepError::at(&self.start.path))
     }
@@ -290,7 +290,7 @@ pub struct Finished<'a> {
 }
 
 impl Finished<'_> {
-    pub(crate) fn records(&self) -> impl Iterator<Item = io::Result<Record>> + use<> {
+    pub(crate) fn records(&self) -> impl Iterator<Item = io::Result<PointSummary>> + use<> {
         let mut cursor = self.start.clone();
         Shard::WHOLE
             .points(self.plan)

@@ -9,7 +9,7 @@ mod tests;
 
 pub use journal::{Finished, Journal, discard};
 pub use merge::Shards;
-pub(crate) use plan::{ArmRecord, Record};
+pub(crate) use plan::{ArmSummary, PointSummary};
 pub use plan::{Plan, Shard};
 
 use std::io;
@@ -153,7 +153,7 @@ impl Sweep {
             let scenario = self.source.load(&overrides)?;
             let replay = Replay::new(&self.request.file, &overrides);
             let experiment = self.request.experiment(&scenario)?.replay(replay).metrics_only();
-            Ok(Record::new(point, &experiment.run_with_progress(progress)?))
+            Ok(PointSummary::new(point, &experiment.run_with_progress(progress)?))
         };
         let size =
             (RUNS_IN_HAND * rayon::current_num_threads()).div_ceil(self.plan.runs_per_point());

@@ -106,26 +106,26 @@ impl From<Shard> for String {
 
 /// One point's results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Record {
+pub(crate) struct PointSummary {
     pub point: usize,
-    pub arms: Vec<ArmRecord>,
+    pub arms: Vec<ArmSummary>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ArmRecord {
+pub(crate) struct ArmSummary {
     pub name: String,
     pub runs: usize,
     pub converged: Option<usize>,
     metrics: BTreeMap<String, Summary>,
 }
 
-impl Record {
+impl PointSummary {
     pub(super) fn new(point: usize, results: &Results) -> Self {
         let arm = |arm: &ArmResults| {
             let summary =
                 |metric: &Metric| Some((metric.name().to_owned(), arm.sample(*metric)?.summary()));
             let metrics = Metric::ALL.iter().filter_map(summary).collect();
-            ArmRecord {
+            ArmSummary {
                 name: arm.name.clone(),
                 runs: arm.runs(),
                 converged: arm.converged(),
@@ -141,7 +141,7 @@ impl Record {
     }
 }
 
-impl ArmRecord {
+impl ArmSummary {
     pub fn summary(&self, metric: Metric) -> Option<Summary> {
         self.metrics.get(metric.name()).copied()
     }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 
 use super::spread;
-use crate::experiment::spelling::blacklist_block;
 use crate::experiment::{Replay, RunError, guard};
+use crate::scenario::format::blacklist_block;
 use crate::scenario::{Blacklist, Crash, Effect, Fault, Range, Setup, Share, Target, limits};
 use crate::sim::Span;
 use crate::world::{Outcome, Simulation};

@@ -65,7 +65,7 @@ pub(crate) struct Goal {
     /// By position in `metrics`.
     pub bounds: Vec<Option<Bound>>,
     /// The settings whose waste the default limit is a multiple of, if not the current ones.
-    pub yardstick: Option<Blacklist>,
+    pub reference: Option<Blacklist>,
 }
 
 impl Goal {
@@ -80,12 +80,12 @@ impl Goal {
         objective: Metric,
         given: &[Limit],
         suite: &Suite,
-        yardstick: Option<Blacklist>,
+        reference: Option<Blacklist>,
     ) -> Result<Self, TuneError> {
         let jobless = suite.cases.iter().find(|case| case.setup.jobs.is_empty());
         let mut chosen = given.iter().map(|limit| limit.metric).chain([objective]);
-        let yardstick = yardstick.filter(|_| chosen.all(|metric| metric != Metric::WastedCapacity));
-        let mut goal = Self { metrics: vec![objective], bounds: vec![None], yardstick };
+        let reference = reference.filter(|_| chosen.all(|metric| metric != Metric::WastedCapacity));
+        let mut goal = Self { metrics: vec![objective], bounds: vec![None], reference };
         for (metric, factor) in [
             (Metric::Downtime, 1.0),
             (Metric::WastedCapacity, Self::USUAL_WASTE),

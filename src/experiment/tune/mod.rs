@@ -2,9 +2,9 @@
 
 mod answer;
 mod assumptions;
+mod background;
 mod case;
 mod goal;
-mod ordinary_life;
 mod search;
 mod space;
 mod suite;
@@ -101,7 +101,7 @@ impl Tuning {
         let mut suite = Suite::new(entries, options.arm.as_deref(), &options.assumptions)?;
         let space = Space::new(&suite.cases[0].setup, options.strategy, &options.axes)?;
         suite.outlast(space.longest_time());
-        let goal = Goal::new(options.objective, &options.limits, &suite, space.yardstick.clone())?;
+        let goal = Goal::new(options.objective, &options.limits, &suite, space.reference.clone())?;
         let budget = match options.budget {
             Some(runs) => runs as usize / suite.cases.len(),
             None => search::usual_budget(space.points().count(), seeds),
@@ -113,7 +113,7 @@ impl Tuning {
     pub fn expected_runs(&self) -> u64 {
         let seeds = self.seeds.count as usize;
         let search = self.budget.min(self.space.points().count() * seeds);
-        let others = answer::USUAL_COST + usize::from(self.goal.yardstick.is_some());
+        let others = answer::USUAL_COST + usize::from(self.goal.reference.is_some());
         ((search + others * seeds) * self.suite.cases.len()) as u64
     }
 
@@ -133,7 +133,7 @@ impl Tuning {
             runs.fetch_add(1, Ordering::Relaxed);
             model(case, blacklist, seed)
         };
-        let measured = self.with_yardstick_measured(&counted)?;
+        let measured = self.with_reference_measured(&counted)?;
         let tuning = measured.as_ref().unwrap_or(self);
         let mut trials = Trials::new(tuning, &self.suite.cases, &counted, self.seeds);
         let finalists = search::search(&mut trials, self.budget)?;
@@ -143,15 +143,15 @@ impl Tuning {
     }
 
     /// The same search with the limit on waste as a figure, if a yardstick sets that limit.
-    fn with_yardstick_measured(&self, model: &Model<'_>) -> Result<Option<Self>, RunError> {
+    fn with_reference_measured(&self, model: &Model<'_>) -> Result<Option<Self>, RunError> {
         let waste = self.goal.metrics.iter().position(|&it| it == Metric::WastedCapacity);
-        let Some((yardstick, waste)) = self.goal.yardstick.as_ref().zip(waste) else {
+        let Some((reference, waste)) = self.goal.reference.as_ref().zip(waste) else {
             return Ok(None);
         };
         let total = |index| -> Result<f64, RunError> {
             let seed = self.seeds.nth(index);
             let weighted =
-                |case: &Case| Ok(case.weight * model(case, yardstick, seed)?[waste].value);
+                |case: &Case| Ok(case.weight * model(case, reference, seed)?[waste].value);
             self.suite.cases.iter().map(weighted).sum()
         };
         let totals: Vec<_> = (0..self.seeds.count as usize).into_par_iter().map(total).collect();

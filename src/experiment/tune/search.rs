@@ -75,38 +75,35 @@ fn promote(
     trials.extend(&field[..count], seeds)
 }
 
-struct Standing {
+struct Score {
     point: usize,
     objective: f64,
     excess: f64,
 }
 
 /// In the order of fewest changes, which so breaks every tie.
-fn standings(trials: &Trials<'_>, seeds: usize) -> Vec<Standing> {
+fn scores(trials: &Trials<'_>, seeds: usize) -> Vec<Score> {
     let points = trials.points_with(seeds).sorted_by_key(|&it| trials.tuning.space.changes(it));
-    let standing = |point| Standing {
+    let score = |point| Score {
         point,
         objective: trials.mean(point, Goal::OBJECTIVE, seeds),
         excess: trials.excess(point, seeds, 0.0),
     };
-    points.map(standing).collect()
+    points.map(score).collect()
 }
 
-fn sorted(
-    standings: &[Standing],
-    key: impl Fn(&Standing) -> [f64; 2],
-) -> impl Iterator<Item = usize> {
+fn sorted(scores: &[Score], key: impl Fn(&Score) -> [f64; 2]) -> impl Iterator<Item = usize> {
     // The figures are never negative, so their bits sort as they do.
-    let by_key = standings.iter().sorted_by_cached_key(|standing| key(standing).map(f64::to_bits));
-    by_key.map(|standing| standing.point)
+    let by_key = scores.iter().sorted_by_cached_key(|score| key(score).map(f64::to_bits));
+    by_key.map(|score| score.point)
 }
 
 /// A few seeds misjudge limits both ways, so a strict ranking and a lenient one take turns. Points
 /// that have done just what a better one did come last: they would teach nothing.
 fn ranking(trials: &Trials<'_>, seeds: usize) -> Vec<usize> {
-    let standings = standings(trials, seeds);
-    let strict = sorted(&standings, |it| [it.excess, it.objective]);
-    let lenient = sorted(&standings, |it| [it.objective * (1.0 + PENALTY * it.excess), it.excess]);
+    let scores = scores(trials, seeds);
+    let strict = sorted(&scores, |it| [it.excess, it.objective]);
+    let lenient = sorted(&scores, |it| [it.objective * (1.0 + PENALTY * it.excess), it.excess]);
     let ranking = strict.interleave(lenient).unique().collect_vec();
     let means = |&&point: &&usize| {
         let metrics = 0..trials.tuning.goal.metrics.len();
@@ -117,12 +114,12 @@ fn ranking(trials: &Trials<'_>, seeds: usize) -> Vec<usize> {
 
 fn finalists(trials: &Trials<'_>) -> Vec<usize> {
     let (space, all) = (&trials.tuning.space, trials.all_seeds());
-    let handicapped = |it: &Standing| {
+    let handicapped = |it: &Score| {
         let is_close = trials.excess(it.point, all, SAFE_MARGIN) > 0.0;
         let handicaps = space.changes(it.point) + usize::from(is_close);
         [it.excess, it.objective * (1.0 + SLIGHT * handicaps as f64)]
     };
-    sorted(&standings(trials, all), handicapped).filter(|&point| point != space.current).collect()
+    sorted(&scores(trials, all), handicapped).filter(|&point| point != space.current).collect()
 }
 
 /// Lets the winner's changes be undone one at a time, so that none is advised that does nothing.

@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use super::TuneError;
-use crate::experiment::spelling::{applies_to, blacklist_block, blacklist_value, typed};
 use crate::experiment::{Axis, Grid};
+use crate::scenario::format::{applies_to, blacklist_block, blacklist_value, typed};
 use crate::scenario::{Blacklist, Override, ScenarioError, Setup, Source, StrategyName, Timing};
 use crate::sim::Span;
 
@@ -55,7 +55,7 @@ pub(super) struct Space {
     pub grid: Grid,
     pub current: usize,
     /// Storm's default settings, if the current ones never ban and so waste nothing.
-    pub yardstick: Option<Blacklist>,
+    pub reference: Option<Blacklist>,
     /// On each axis, the position of the value that the setting has now.
     home: Vec<Option<usize>>,
     /// `None` where a scenario would refuse the combination, or warn that it cannot work.
@@ -104,8 +104,8 @@ impl Space {
         let on_grid = blacklists.iter().position(|it| it.as_ref() == Some(&setup.blacklist));
         let current = on_grid.unwrap_or(blacklists.len());
         blacklists.extend(on_grid.is_none().then(|| Some(setup.blacklist.clone())));
-        let yardstick = never_bans(&setup.blacklist, round).then(|| stock(round));
-        let space = Self { grid, current, yardstick, home, blacklists };
+        let reference = never_bans(&setup.blacklist, round).then(|| stock(round));
+        let space = Self { grid, current, reference, home, blacklists };
         if space.points().all(|point| point == current) {
             let message = "there is nothing to search: no other setting on the grid can ban and \
                 resume; choose another --strategy, or give --vary more values";

@@ -1,6 +1,6 @@
 //! The situations that settings are tried in: the scenarios given, and ordinary life.
 
-use super::ordinary_life::ordinary_life;
+use super::background::background_cases;
 use super::{Assumptions, Case, Origin, TuneError};
 use crate::experiment::Replay;
 use crate::scenario::{Arm, Scenario, Setup, StrategyName};
@@ -32,7 +32,7 @@ impl Suite {
         assumptions: &Assumptions,
     ) -> Result<Self, TuneError> {
         check(entries, assumptions).map_err(|why| TuneError::Refused(why.to_owned()))?;
-        let (mut cases, mut life) = (Vec::new(), Vec::<Case>::new());
+        let (mut cases, mut background) = (Vec::new(), Vec::<Case>::new());
         for Entry { scenario, weight, replay } in entries {
             let arm =
                 arm.map_or_else(|| Ok(current_arm(scenario)), |arm| scenario.arm(arm).map(Some))?;
@@ -47,23 +47,23 @@ impl Suite {
                 replay: replay.clone(),
                 changes: Vec::new(),
             };
-            for mut case in ordinary_life(&given, assumptions) {
+            for mut case in background_cases(&given, assumptions) {
                 // Scenarios on one cluster share its ordinary life.
-                match life
+                match background
                     .iter_mut()
                     .find(|known| differ_only_in_blacklist(&known.setup, &case.setup))
                 {
                     Some(known) => known.weight += case.weight,
-                    None if cases.is_empty() => life.push(case),
+                    None if cases.is_empty() => background.push(case),
                     None => {
                         case.name += &format!(" ({})", scenario.name);
-                        life.push(case);
+                        background.push(case);
                     }
                 }
             }
             cases.push(given);
         }
-        cases.append(&mut life);
+        cases.append(&mut background);
         Ok(Self { cases, assumptions: assumptions.clone() })
     }
 

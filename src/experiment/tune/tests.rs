@@ -8,7 +8,7 @@ use serde_json::json;
 use super::*;
 use crate::experiment::Replay;
 use crate::experiment::fixture::{reading, scenario};
-use crate::experiment::spelling::blacklist_block;
+use crate::scenario::format::blacklist_block;
 use crate::scenario::{BadSlots, Range, Scenario};
 use crate::sim::{Purpose, Span, StreamKey};
 

@@ -8,14 +8,14 @@ use super::entry::Index;
 use super::{NimbusLog, incident, whole_seconds};
 use crate::import::LogTime;
 use crate::import::draft::Draft;
-use crate::import::hosts::Roster;
-use crate::import::spelling::{scalar, some_of, span};
+use crate::import::format::{scalar, some_of, span};
+use crate::import::hosts::HostList;
 use crate::scenario::Cluster;
 use crate::sim::Span;
 
 /// The hosts of a scenario, and the position of each supervisor's among them.
 pub(super) struct Hosts<'a> {
-    pub roster: Roster<'a>,
+    pub host_list: HostList<'a>,
     positions: Vec<Option<usize>>,
 }
 
@@ -26,7 +26,7 @@ impl Hosts<'_> {
         positions
             .sorted()
             .dedup()
-            .map(|position| self.roster.hosts[position].name.as_str())
+            .map(|position| self.host_list.hosts[position].name.as_str())
             .collect()
     }
 }
@@ -34,7 +34,7 @@ impl Hosts<'_> {
 impl NimbusLog<'_> {
     pub(super) fn hosts(&self, suspects: &BTreeSet<Index>, draft: &mut Draft<'_>) -> Hosts<'_> {
         let supervisors = &self.history.supervisors;
-        let mut roster = Roster::of(self.site);
+        let mut host_list = HostList::of(self.site);
         let mut positions = vec![None; supervisors.len()];
         let mut ports: BTreeMap<usize, BTreeSet<u16>> = BTreeMap::new();
         let mut nameless = Vec::new();
@@ -48,7 +48,7 @@ impl NimbusLog<'_> {
                 }
                 nameless.push(&supervisor.id);
             }
-            let position = roster.position(supervisor.name());
+            let position = host_list.position(supervisor.name());
             positions[index] = Some(position);
             ports.entry(position).or_default().extend(&supervisor.ports);
         }
@@ -56,24 +56,24 @@ impl NimbusLog<'_> {
         for (position, ports) in ports {
             let seen = (ports.len() as u32).min(Cluster::MAX_SLOTS);
             if seen > draft.slots() || (seen > 0 && self.history.has_all_ports) {
-                roster.hosts[position].slots.get_or_insert(seen);
+                host_list.hosts[position].slots.get_or_insert(seen);
             }
             if seen > 0 {
-                logged.insert(position, roster.hosts[position].slots.unwrap_or(draft.slots()));
+                logged.insert(position, host_list.hosts[position].slots.unwrap_or(draft.slots()));
             }
         }
         if !nameless.is_empty() {
             draft.assume(format!("Supervisors that never had a worker go by their ids, as the log gives no host: {}.", some_of(nameless)));
         }
-        roster.fill(0, draft);
-        self.size_unlogged(&mut roster, &logged, draft);
-        Hosts { roster, positions }
+        host_list.fill(0, draft);
+        self.size_unlogged(&mut host_list, &logged, draft);
+        Hosts { host_list, positions }
     }
 
     /// Unless the user gave slots, hosts that the log does not size are like most of those it does.
     fn size_unlogged(
         &self,
-        roster: &mut Roster<'_>,
+        host_list: &mut HostList<'_>,
         logged: &BTreeMap<usize, u32>,
         draft: &mut Draft<'_>,
     ) {
@@ -82,11 +82,12 @@ impl NimbusLog<'_> {
         }
         let commonest = logged.values().sorted().dedup_with_count().max().map(|(_, &slots)| slots);
         let Some(slots) = commonest.filter(|&slots| slots != draft.slots()) else { return };
-        let unlogged = (0..roster.hosts.len()).filter(|it| !logged.contains_key(it)).collect_vec();
+        let unlogged =
+            (0..host_list.hosts.len()).filter(|it| !logged.contains_key(it)).collect_vec();
         if !unlogged.is_empty() {
             draft.assume(format!("Hosts whose ports the log does not show have {slots} slots, the commonest size in it."));
         }
-        unlogged.into_iter().for_each(|position| roster.hosts[position].slots = Some(slots));
+        unlogged.into_iter().for_each(|position| host_list.hosts[position].slots = Some(slots));
     }
 
     pub(super) fn jobs(
@@ -100,11 +101,11 @@ impl NimbusLog<'_> {
         let layouts =
             incident::layouts(&entries[..entries.partition_point(|entry| entry.at <= end)], start);
         if layouts.is_empty() {
-            return draft.typical_jobs(hosts.roster.slots(draft));
+            return draft.typical_jobs(hosts.host_list.slots(draft));
         }
         let usual = draft.slots();
         let mut free =
-            hosts.roster.hosts.iter().map(|host| host.slots.unwrap_or(usual)).collect_vec();
+            hosts.host_list.hosts.iter().map(|host| host.slots.unwrap_or(usual)).collect_vec();
         let mut uses: BTreeMap<&str, u32> = BTreeMap::new();
         draft.line("\njobs:");
         for (index, layout) in layouts {
@@ -134,7 +135,7 @@ impl NimbusLog<'_> {
                     free[position].checked_sub(1).map(|left| free[position] = left).is_some()
                 });
                 let nodes = fitting
-                    .map(|position| scalar(&hosts.roster.hosts[position].name))
+                    .map(|position| scalar(&hosts.host_list.hosts[position].name))
                     .collect_vec();
                 draft.line(format_args!("    placement: [{}]", nodes.join(", ")));
                 if nodes.len() < layout.workers {

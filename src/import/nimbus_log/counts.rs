@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::entry::{Entry, Kind};
+use super::entry::{Kind, LogEntry};
 use super::incident::count;
 use crate::import::LogTime;
 use crate::scenario::Setup;
@@ -36,7 +36,7 @@ fn halfway(setup: &Setup) -> Time {
 
 impl Counts {
     /// The counts of `entries`, which `setup` replays from `origin` on.
-    pub fn logged(entries: &[Entry], setup: &Setup, origin: LogTime) -> Self {
+    pub fn logged(entries: &[LogEntry], setup: &Setup, origin: LogTime) -> Self {
         let early = entries.partition_point(|it| Time::at(it.at.0 - origin.0) < halfway(setup));
         Self {
             reassignments: count(entries, Kind::WorkerReassigned),

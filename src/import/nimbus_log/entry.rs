@@ -64,7 +64,7 @@ impl Kind {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Entry {
+pub(super) struct LogEntry {
     pub at: LogTime,
     pub kind: Kind,
     pub supervisor: Option<Index>,
@@ -78,7 +78,7 @@ pub(super) struct Entry {
     pub from: Option<Index>,
 }
 
-impl Entry {
+impl LogEntry {
     pub fn new(at: LogTime, kind: Kind, supervisor: Option<Index>) -> Self {
         Self {
             at,

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::NimbusLog;
-use super::entry::{Entry, Index, Kind};
+use super::entry::{Index, Kind, LogEntry};
 
 /// One event of a log, under the names that a trace uses.
 #[derive(Serialize)]
@@ -27,7 +27,7 @@ struct Event<'a> {
 }
 
 impl NimbusLog<'_> {
-    fn event(&self, entry: &Entry) -> Event<'_> {
+    fn event(&self, entry: &LogEntry) -> Event<'_> {
         let node = |index: Index| self.history.supervisors[index.get()].name();
         Event {
             t: (entry.at.0 - self.origin.0).seconds(),
@@ -52,7 +52,7 @@ impl NimbusLog<'_> {
             .map(|entry| self.event(entry))
     }
 
-    pub(super) fn describe(&self, entry: &Entry) -> String {
+    pub(super) fn describe(&self, entry: &LogEntry) -> String {
         let Event { node, port, job, worker, from, .. } = self.event(entry);
         let node = node.unwrap_or("an unknown host");
         let slot = port.map_or_else(|| node.to_owned(), |port| format!("{node}:{port}"));

@@ -34,13 +34,13 @@ pub(super) struct Fit {
 
 /// How far a log's counts lie outside those of some runs.
 #[derive(Clone, Copy, PartialEq)]
-struct Miss {
+struct Distance {
     counts: usize,
     /// This only decides between levels far apart that fit alike.
     timing: usize,
 }
 
-impl Miss {
+impl Distance {
     const NONE: Self = Self { counts: 0, timing: 0 };
 
     fn of(logged: Counts, runs: &[Counts]) -> Self {
@@ -73,7 +73,7 @@ pub(super) fn fit(
         .map(|index| runs_at(level(index), &models, logged, progress))
         .collect();
     let runs: Vec<_> = runs.into_iter().try_collect()?;
-    Ok(choose(&misses(logged, &runs)))
+    Ok(choose(&distances(logged, &runs)))
 }
 
 /// The runs at one level of loss. They stop once the log's counts lie among theirs, or further
@@ -92,7 +92,7 @@ fn runs_at(
         runs.push(run.map_err(|what| format!("{what}, on seed {seed} at a loss of {loss}"))?);
         progress();
         let is_far = logged.gaps(&runs).iter().any(|gap| gap.outside > 2 * gap.spread + 4);
-        if Miss::of(logged, &runs) == Miss::NONE || (is_far && seed >= FIRST_SEEDS) {
+        if Distance::of(logged, &runs) == Distance::NONE || (is_far && seed >= FIRST_SEEDS) {
             (seed..SEEDS).for_each(|_| progress());
             break;
         }
@@ -102,21 +102,21 @@ fn runs_at(
 
 /// The miss of each level. A count can rise so steeply that the log's lies between those of two
 /// neighbours, and then both fit.
-fn misses(logged: Counts, runs: &[Vec<Counts>]) -> Vec<Miss> {
-    let mut misses = runs.iter().map(|runs| Miss::of(logged, runs)).collect_vec();
+fn distances(logged: Counts, runs: &[Vec<Counts>]) -> Vec<Distance> {
+    let mut distances = runs.iter().map(|runs| Distance::of(logged, runs)).collect_vec();
     for (low, high) in (0..runs.len()).tuple_windows() {
-        let together = Miss::of(logged, &runs[low..=high].concat());
+        let together = Distance::of(logged, &runs[low..=high].concat());
         let mut gaps = logged.gaps(&runs[low]).into_iter().zip(logged.gaps(&runs[high]));
         if together.counts == 0 && gaps.any(|(a, b)| a.outside > 0 && b.outside > 0) {
-            misses[low..=high].fill(together);
+            distances[low..=high].fill(together);
         }
     }
-    misses
+    distances
 }
 
-fn choose(misses: &[Miss]) -> Fit {
-    let best = (0..LEVELS).min_set_by_key(|&index| misses[index].counts);
-    let timing = |stretch: &[usize]| stretch.iter().map(|&index| misses[index].timing).min();
+fn choose(distances: &[Distance]) -> Fit {
+    let best = (0..LEVELS).min_set_by_key(|&index| distances[index].counts);
+    let timing = |stretch: &[usize]| stretch.iter().map(|&index| distances[index].timing).min();
     // Chance can make one level in a good stretch miss.
     let stretch = best
         .chunk_by(|a, b| b - a <= 2)
@@ -127,7 +127,7 @@ fn choose(misses: &[Miss]) -> Fit {
     let high = (stretch[stretch.len() - 1] + 1).min(LEVELS - 1);
     Fit {
         loss: Range { low: level(low), high: level(high) },
-        explains: misses[stretch[0]].counts == 0,
+        explains: distances[stretch[0]].counts == 0,
         others: best.iter().filter(|index| !stretch.contains(index)).copied().map(level).collect(),
     }
 }

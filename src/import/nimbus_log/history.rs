@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde_json::json;
 
-use super::entry::{Entry, Index, Kind};
+use super::entry::{Index, Kind, LogEntry};
 use super::message::{self, Topic};
 use super::topology::Topology;
 use crate::import::LogTime;
@@ -39,7 +39,7 @@ pub(super) struct History {
     pub supervisors: Vec<Supervisor>,
     pub topologies: Vec<Topology>,
     /// In time order.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogEntry>,
     /// The settings of each start of Nimbus that changed them.
     pub settings: Vec<(LogTime, StormYaml)>,
     /// Whether the scheduler listed free slots, so that idle ports are known too.
@@ -151,13 +151,13 @@ impl History {
                     self.supervisor(message::id(text).filter(|_| text.contains(" to blacklist"))?);
                 self.read_strikes(at, text);
                 self.banned.insert(supervisor);
-                self.note(Entry::new(at, Kind::Banned, Some(supervisor)));
+                self.note(LogEntry::new(at, Kind::Banned, Some(supervisor)));
             }
             Topic::Blacklist => self.blacklist(at, &message::blacklisted(text)?),
             Topic::Supervisor if text.ends_with("Removed from blacklist.") => {
                 let supervisor = self.supervisor(message::id(text)?);
                 self.banned.remove(&supervisor);
-                self.note(Entry::new(at, Kind::Resumed, Some(supervisor)));
+                self.note(LogEntry::new(at, Kind::Resumed, Some(supervisor)));
             }
             Topic::Supervisor | Topic::Discarded => {
                 let reasons =
@@ -172,13 +172,13 @@ impl History {
             }
             Topic::SendFailed => {
                 let supervisor = self.supervisor(message::id(text)?);
-                self.note(Entry::new(at, Kind::AssignmentSendFailed, Some(supervisor)));
+                self.note(LogEntry::new(at, Kind::AssignmentSendFailed, Some(supervisor)));
             }
         }
         Some(())
     }
 
-    fn note(&mut self, entry: Entry) {
+    fn note(&mut self, entry: LogEntry) {
         // Some things come to light a little after they happened.
         const FURTHEST_BACK: usize = 10_000;
         if self.noted_from.is_none_or(|since| entry.at >= since) {
@@ -226,7 +226,10 @@ impl History {
     fn kill(&mut self, at: LogTime, topology: Index) {
         if self.topologies[topology.get()].killed.is_none() {
             self.change(topology, |topology| topology.kill(at));
-            self.note(Entry { topology: Some(topology), ..Entry::new(at, Kind::JobKilled, None) });
+            self.note(LogEntry {
+                topology: Some(topology),
+                ..LogEntry::new(at, Kind::JobKilled, None)
+            });
         }
     }
 
@@ -247,7 +250,7 @@ impl History {
         }
     }
 
-    fn worker_failed(&mut self, failure: Entry) {
+    fn worker_failed(&mut self, failure: LogEntry) {
         if let Some(supervisor) = failure.supervisor {
             let deaths = &mut self.supervisors[supervisor.get()].deaths;
             deaths.push_front(failure.at);
@@ -258,7 +261,7 @@ impl History {
 
     fn nimbus_started(&mut self, at: LogTime, text: &str) {
         if self.first_message != Some(at) {
-            self.note(Entry::new(at, Kind::NimbusStarted, None));
+            self.note(LogEntry::new(at, Kind::NimbusStarted, None));
         }
         self.end_bans(at, Kind::Resumed, &BTreeSet::new());
         let Some(settings) = message::settings(text) else { return };
@@ -272,7 +275,7 @@ impl History {
         let ended: Vec<_> = self.banned.difference(kept).copied().collect();
         for supervisor in ended {
             self.banned.remove(&supervisor);
-            self.note(Entry::new(at, kind, Some(supervisor)));
+            self.note(LogEntry::new(at, kind, Some(supervisor)));
         }
     }
 
@@ -285,7 +288,7 @@ impl History {
         for supervisor in listed {
             match self.banned.insert(supervisor) {
                 true if is_first_round => self.inherits_bans |= self.waiting_for.is_none(),
-                true => self.note(Entry::new(at, Kind::Banned, Some(supervisor))),
+                true => self.note(LogEntry::new(at, Kind::Banned, Some(supervisor))),
                 false => {}
             }
         }
@@ -321,7 +324,7 @@ impl History {
             || supervisor.absence_noted.is_none_or(|noted| at.0 - noted.0 >= REMINDER)
         {
             supervisor.absence_noted = Some(at);
-            self.note(Entry::new(at, kind, Some(index)));
+            self.note(LogEntry::new(at, kind, Some(index)));
         }
     }
 
@@ -332,7 +335,7 @@ impl History {
             && (self.round / 2..self.round * 3 / 2).contains(&(at.0 - seen.0))
         {
             *last_seen = Some((at, false));
-            self.note(Entry::new(at, Kind::SupervisorPresent, Some(index)));
+            self.note(LogEntry::new(at, Kind::SupervisorPresent, Some(index)));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::entry::{Entry, Index, Kind};
+use super::entry::{Index, Kind, LogEntry};
 use crate::import::LogTime;
 use crate::scenario::Timing;
 use crate::sim::Span;
@@ -16,9 +16,9 @@ pub(super) struct Incident {
 }
 
 /// A log's incidents, in order.
-pub(super) fn incidents(entries: &[Entry], quiet: Span) -> Vec<Incident> {
+pub(super) fn incidents(entries: &[LogEntry], quiet: Span) -> Vec<Incident> {
     let mut incidents: Vec<Incident> = Vec::new();
-    for &Entry { at, .. } in entries.iter().filter(|entry| entry.kind.is_symptom()) {
+    for &LogEntry { at, .. } in entries.iter().filter(|entry| entry.kind.is_symptom()) {
         match incidents.last_mut().filter(|incident| at.0 - incident.last.0 < quiet) {
             Some(incident) => {
                 *incident = Incident { last: at, symptoms: incident.symptoms + 1, ..*incident }
@@ -30,19 +30,19 @@ pub(super) fn incidents(entries: &[Entry], quiet: Span) -> Vec<Incident> {
 }
 
 /// The entries from `from` to `to`, both included.
-pub(super) fn between(entries: &[Entry], from: LogTime, to: LogTime) -> &[Entry] {
+pub(super) fn between(entries: &[LogEntry], from: LogTime, to: LogTime) -> &[LogEntry] {
     let rest = &entries[entries.partition_point(|entry| entry.at < from)..];
     &rest[..rest.partition_point(|entry| entry.at <= to)]
 }
 
-pub(super) fn count(entries: &[Entry], kind: Kind) -> usize {
+pub(super) fn count(entries: &[LogEntry], kind: Kind) -> usize {
     entries.iter().filter(|entry| entry.kind == kind).count()
 }
 
 /// The supervisors that were at fault, and those left out as a stray worker's crash.
 ///
 /// One dead worker and nothing else is ordinary life, unless nothing worse happened anywhere.
-pub(super) fn suspects(entries: &[Entry]) -> (BTreeSet<Index>, BTreeSet<Index>) {
+pub(super) fn suspects(entries: &[LogEntry]) -> (BTreeSet<Index>, BTreeSet<Index>) {
     let mut evidence = BTreeMap::new();
     for entry in entries.iter().filter(|entry| entry.kind.is_symptom()) {
         if let Some(supervisor) = entry.supervisor {
@@ -64,7 +64,7 @@ pub(super) struct Layout {
 }
 
 /// The topologies that were alive at some time from `start` to the last of `entries`.
-pub(super) fn layouts(entries: &[Entry], start: LogTime) -> BTreeMap<Index, Layout> {
+pub(super) fn layouts(entries: &[LogEntry], start: LogTime) -> BTreeMap<Index, Layout> {
     let mut layouts: BTreeMap<Index, Layout> = BTreeMap::new();
     for entry in entries {
         let Some(topology) = entry.topology else { continue };
@@ -95,7 +95,7 @@ pub(super) fn layouts(entries: &[Entry], start: LogTime) -> BTreeMap<Index, Layo
 /// The log shows neither a worker's last heartbeat nor its start, so a worker counts as down from
 /// `task_timeout` before it was found dead until `worker_start` after it was reassigned.
 pub(super) fn converged_at(
-    entries: &[Entry],
+    entries: &[LogEntry],
     start: LogTime,
     end: LogTime,
     timing: &Timing,

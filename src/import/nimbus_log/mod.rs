@@ -15,13 +15,13 @@ mod topology;
 
 use std::path::PathBuf;
 
-use entry::Entry;
+use entry::LogEntry;
 use history::{History, setting};
 use incident::Incident;
 use stream::Tally;
 
 use super::{LogTime, Site};
-use crate::scenario::{Blacklist, Mistake, ScenarioError, StormYaml, Timing, limits};
+use crate::scenario::{Blacklist, Diagnostic, ScenarioError, StormYaml, Timing, limits};
 use crate::sim::Span;
 
 /// How long before its fault a scenario starts, at most.
@@ -76,7 +76,7 @@ impl<'a> NimbusLog<'a> {
         site: &'a Site,
     ) -> Result<Self, ScenarioError> {
         let label = paths.first().map(|path| path.display().to_string()).unwrap_or_default();
-        let refuse = |message: String| Err(Mistake::new(&label, None, message).into());
+        let refuse = |message: String| Err(Diagnostic::new(&label, None, message).into());
         if window.since.zip(window.until).is_some_and(|(since, until)| since >= until) {
             return refuse("--since must be before --until".to_owned());
         }
@@ -159,7 +159,7 @@ impl<'a> NimbusLog<'a> {
     /// Shortly before the fault, but not before the workers were where the scenario starts them.
     fn natural_origin(&self) -> LogTime {
         let first = self.incident.map_or(self.covered.1, |incident| incident.first);
-        let moves = |entry: &&Entry| entry.at < first && entry.topology.is_some();
+        let moves = |entry: &&LogEntry| entry.at < first && entry.topology.is_some();
         let settled =
             self.history.entries.iter().rfind(moves).map_or(self.covered.0, |entry| entry.at);
         let start = LogTime(first.0 - self.delay());

@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::counts::Counts;
-use super::entry::{Entry, Kind};
+use super::entry::{Kind, LogEntry};
 use super::incident::{self, Incident, between, count};
 use super::scale_model::MOST_SUSPECTS;
 use super::{LogError, NimbusLog, fit, whole_seconds};
 use crate::import::draft::Draft;
-use crate::import::spelling::{file_name, scalar, some_of, span};
+use crate::import::format::{file_name, scalar, some_of, span};
 use crate::import::{Imported, LogTime};
 use crate::scenario::{Setup, Share};
 use crate::sim::Span;
@@ -61,7 +61,7 @@ impl NimbusLog<'_> {
         };
         draft.start(&description, whole_seconds(self.since_origin(end)), 100);
         let hosts = self.hosts(&suspects, &mut draft);
-        draft.cluster(&hosts.roster.hosts);
+        draft.cluster(&hosts.host_list.hosts);
         self.jobs(incident.first, end, &hosts, &mut draft);
         draft.settings();
 
@@ -185,7 +185,7 @@ impl NimbusLog<'_> {
     fn observed(
         &self,
         incident: Incident,
-        entries: &[Entry],
+        entries: &[LogEntry],
         setup: &Setup,
         draft: &mut Draft<'_>,
     ) {

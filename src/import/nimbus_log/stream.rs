@@ -13,7 +13,7 @@ use jiff::civil::DateTime;
 
 use super::message::Topic;
 use crate::import::LogTime;
-use crate::scenario::{Mistake, limits};
+use crate::scenario::{Diagnostic, limits};
 use crate::sim::Span;
 
 /// Threads log a little out of order. A longer step back is a change of the clock.
@@ -44,14 +44,14 @@ struct LogFile {
 }
 
 impl LogFile {
-    fn open(path: &Path) -> Result<Self, Mistake> {
+    fn open(path: &Path) -> Result<Self, Diagnostic> {
         let name = path.display().to_string();
         let open = || -> io::Result<Box<dyn Read>> {
             let mut file = BufReader::new(File::open(path)?);
             let is_gzip = file.fill_buf()?.starts_with(&[0x1f, 0x8b]);
             Ok(if is_gzip { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
         };
-        let bytes = open().map_err(|error| Mistake::unreadable(path, &error))?;
+        let bytes = open().map_err(|error| Diagnostic::unreadable(path, &error))?;
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let input = Box::new(BufReader::with_capacity(1 << 16, text));
         Ok(Self {
@@ -149,7 +149,7 @@ fn split(line: &[u8]) -> Option<(LogTime, usize)> {
 pub(super) fn read(
     paths: &[PathBuf],
     mut take: impl FnMut(LogTime, Topic, &str) -> bool,
-) -> Result<Tally, Mistake> {
+) -> Result<Tally, Diagnostic> {
     let mut tally = Tally::default();
     let mut files = Vec::new();
     // Ties go to the file that began earlier, which keeps a round in order across a rotation.

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::entry::{Entry, Index, Kind};
+use super::entry::{Index, Kind, LogEntry};
 use crate::import::LogTime;
 
 /// A supervisor and a port.
@@ -76,14 +76,14 @@ impl Topology {
         self.worker_of.len() + self.unplaced_deaths.len()
     }
 
-    fn entry(&self, at: LogTime, kind: Kind, worker: usize) -> Entry {
+    fn entry(&self, at: LogTime, kind: Kind, worker: usize) -> LogEntry {
         let Worker { slot: (supervisor, port), executor, .. } = self.workers[worker];
         let (topology, worker) = (Some(self.index), Some(Index::new(worker)));
-        Entry { port, topology, worker, executor, ..Entry::new(at, kind, Some(supervisor)) }
+        LogEntry { port, topology, worker, executor, ..LogEntry::new(at, kind, Some(supervisor)) }
     }
 
     /// Where its workers are now.
-    pub fn in_place(&self, at: LogTime) -> impl Iterator<Item = Entry> {
+    pub fn in_place(&self, at: LogTime) -> impl Iterator<Item = LogEntry> {
         let assigned = (0..self.workers.len()).filter(|&worker| {
             self.killed.is_none() && self.workers[worker].state != State::Unassigned
         });
@@ -91,7 +91,7 @@ impl Topology {
     }
 
     /// The failure of an executor's worker, unless that is known already.
-    pub fn executor_died(&mut self, at: LogTime, executor: u32) -> Option<Entry> {
+    pub fn executor_died(&mut self, at: LogTime, executor: u32) -> Option<LogEntry> {
         if !self.is_known() {
             self.predates_log = true;
             self.unplaced_deaths.entry(executor).or_insert(at);
@@ -109,7 +109,7 @@ impl Topology {
     }
 
     /// Takes a whole assignment, and gives what it changed.
-    pub fn assign(&mut self, at: LogTime, mut executors: Vec<(u32, Slot)>) -> Vec<Entry> {
+    pub fn assign(&mut self, at: LogTime, mut executors: Vec<(u32, Slot)>) -> Vec<LogEntry> {
         let is_first = !self.is_known();
         if is_first && !self.predates_log {
             self.submitted = Some(at);
@@ -140,7 +140,7 @@ impl Topology {
             };
             worker_in.insert(slot, id);
             let from = Some(std::mem::replace(&mut self.workers[id], worker).slot.0);
-            entries.push(Entry { from, ..self.entry(at, Kind::WorkerReassigned, id) });
+            entries.push(LogEntry { from, ..self.entry(at, Kind::WorkerReassigned, id) });
         }
         for id in vacant {
             if std::mem::replace(&mut self.workers[id].state, State::Unassigned)
@@ -156,11 +156,11 @@ impl Topology {
     }
 
     /// What brought the last worker to its slot.
-    fn newcomer(&self, at: LogTime, is_first: bool) -> Vec<Entry> {
+    fn newcomer(&self, at: LogTime, is_first: bool) -> Vec<LogEntry> {
         let id = self.workers.len() - 1;
         match self.unplaced_deaths.get(&self.workers[id].executor) {
             Some(&died) => vec![
-                Entry { supervisor: None, port: 0, ..self.entry(died, Kind::WorkerFailed, id) },
+                LogEntry { supervisor: None, port: 0, ..self.entry(died, Kind::WorkerFailed, id) },
                 self.entry(at, Kind::WorkerReassigned, id),
             ],
             None if is_first && self.predates_log => vec![self.entry(at, Kind::InPlace, id)],

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::import::hosts::{NODE, RACK};
 use crate::import::table::{Column, Names, Table};
-use crate::scenario::{Mistake, quoted};
+use crate::scenario::{Diagnostic, quoted};
 
 pub(super) const START: Names = &[
     "start",
@@ -90,7 +90,7 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub fn of(table: &Table, path: &Path) -> Result<Self, Mistake> {
+    pub fn of(table: &Table, path: &Path) -> Result<Self, Diagnostic> {
         let [node, rack, start, end, length, event] =
             [NODE, RACK, START, END, LENGTH, EVENT].map(|names| table.column(names));
         let (loss, loss_key) = loss_column(table);
@@ -99,7 +99,7 @@ impl Columns {
         let event = event.filter(|_| end.or(length).is_none());
         if end.or(length).or(event).is_none() {
             let message = "no column says when outages end; name one `end` or `duration`, and leave it empty for those that have not";
-            return Err(Mistake::in_file(path, message));
+            return Err(Diagnostic::in_file(path, message));
         }
         let columns = Self {
             node,
@@ -116,7 +116,7 @@ impl Columns {
                 "the column {} may hold packet loss; if it does, name it `loss %`, and if the outages are crashes, remove it or add an empty column `loss`",
                 quoted(header)
             );
-            return Err(Mistake::in_file(path, message));
+            return Err(Diagnostic::in_file(path, message));
         }
         Ok(columns)
     }

@@ -10,10 +10,10 @@ use itertools::Itertools;
 use values::Basis;
 
 use super::draft::Draft;
-use super::hosts::Roster;
-use super::spelling::{file_name, scalar, span};
+use super::format::{file_name, scalar, span};
+use super::hosts::HostList;
 use super::{DateOrder, Imported, LogTime, Site, TimeUnit};
-use crate::scenario::{Mistake, Range, ScenarioError, Share};
+use crate::scenario::{Diagnostic, Range, ScenarioError, Share};
 use crate::sim::Span;
 
 /// How long a run starts before the first outage, unless the list has its own zero.
@@ -34,7 +34,7 @@ pub struct OutageOptions {
 
 /// A span of trouble on one host, in the scenario's time.
 #[derive(Clone, Copy, PartialEq)]
-struct Spell {
+struct Period {
     host: usize,
     loss: Option<Range<Share>>,
     start: Span,
@@ -57,32 +57,32 @@ pub fn from_outages(
     let origin =
         if basis == Basis::Offset && first <= LATEST_START { Span::ZERO } else { first - LEAD_IN };
 
-    let mut roster = Roster::of(site);
-    let mut spells = Vec::new();
+    let mut host_list = HostList::of(site);
+    let mut periods = Vec::new();
     for outage in &outages {
-        let host = roster.position(&outage.node);
-        match (&roster.hosts[host].rack, &outage.rack) {
-            (None, rack) => roster.hosts[host].rack.clone_from(rack),
+        let host = host_list.position(&outage.node);
+        match (&host_list.hosts[host].rack, &outage.rack) {
+            (None, rack) => host_list.hosts[host].rack.clone_from(rack),
             (Some(known), Some(rack)) if known != rack => {
                 draft.warnings.push(format!(
                     "{} is given more than one rack; {known} was kept",
-                    roster.hosts[host].name
+                    host_list.hosts[host].name
                 ));
             }
             _ => {}
         }
         let start = outage.start.map_or(Span::ZERO, |start| start - origin);
-        spells.push(Spell {
+        periods.push(Period {
             host,
             loss: outage.loss,
             start,
             end: outage.end.map_or(Span::FOREVER, |end| end - origin),
         });
     }
-    let spells = tidy(spells, &mut draft);
-    if spells.is_empty() {
+    let periods = tidy(periods, &mut draft);
+    if periods.is_empty() {
         let message = "every outage has zero length or 0% loss, so there is nothing to replay";
-        return Err(Mistake::in_file(path, message).into());
+        return Err(Diagnostic::in_file(path, message).into());
     }
     let unstarted = outages.iter().filter(|outage| outage.start.is_none()).count();
     if unstarted > 0 {
@@ -97,29 +97,29 @@ pub fn from_outages(
         Basis::Local => format!("Time 0 is {zero}, {LEAD_IN} before the first outage."),
         Basis::Utc => format!("Time 0 is {zero} UTC, {LEAD_IN} before the first outage."),
     });
-    let failing = spells.iter().map(|spell| spell.host).unique().count();
+    let failing = periods.iter().map(|period| period.host).unique().count();
     draft.start(
         &format!(
             "A replay of recorded outages, {} in all, on {failing} of the nodes.",
-            spells.len()
+            periods.len()
         ),
         last - origin + TAIL,
         20,
     );
     // With no more than half the nodes out at once, jobs that fill half the slots always fit.
-    roster.fill(2 * most_at_once(&spells), &mut draft);
-    draft.cluster(&roster.hosts);
-    draft.typical_jobs(roster.slots(&draft));
+    host_list.fill(2 * most_at_once(&periods), &mut draft);
+    draft.cluster(&host_list.hosts);
+    draft.typical_jobs(host_list.slots(&draft));
     draft.settings();
     draft.line("\nfaults:");
-    for Spell { host, loss, start, end } in spells {
+    for Period { host, loss, start, end } in periods {
         let length = if end == Span::FOREVER {
             String::new()
         } else {
             format!(", for: {}", span(end - start))
         };
         let effect = loss.map_or("crash: node".to_owned(), |loss| format!("{loss_key}: {loss}"));
-        let node = scalar(&roster.hosts[host].name);
+        let node = scalar(&host_list.hosts[host].name);
         draft
             .line(format_args!("  - {{ at: {}{length}, nodes: [{node}], {effect} }}", span(start)));
     }
@@ -127,35 +127,35 @@ pub fn from_outages(
 }
 
 /// Drops spells that do nothing, joins those alike that overlap, and sorts the rest by start.
-fn tidy(mut spells: Vec<Spell>, draft: &mut Draft<'_>) -> Vec<Spell> {
+fn tidy(mut periods: Vec<Period>, draft: &mut Draft<'_>) -> Vec<Period> {
     let mut note = |count: usize, what: &str, meaning: &str| {
         if count > 0 {
             draft.assume(format!("{what} ({count}) {meaning}."));
         }
     };
     let instant =
-        spells.extract_if(.., |spell| spell.end - spell.start < Span::from_millis(1)).count();
+        periods.extract_if(.., |period| period.end - period.start < Span::from_millis(1)).count();
     note(instant, "Outages of zero length", "are left out");
     let harmless =
-        spells.extract_if(.., |spell| spell.loss == Some(Range::fixed(Share(0.0)))).count();
+        periods.extract_if(.., |period| period.loss == Some(Range::fixed(Share(0.0)))).count();
     note(harmless, "Outages with 0% loss", "are left out");
     note(
-        spells.iter().filter(|spell| spell.loss.is_none()).count(),
+        periods.iter().filter(|period| period.loss.is_none()).count(),
         "Outages without a loss figure",
         "are crashes of the whole node",
     );
     note(
-        spells.iter().filter(|spell| spell.end == Span::FOREVER).count(),
+        periods.iter().filter(|period| period.end == Span::FOREVER).count(),
         "Outages without an end",
         "last to the end of the run",
     );
 
-    let kind = |spell: &Spell| {
-        (spell.host, spell.loss.map(|loss| [loss.low.0.to_bits(), loss.high.0.to_bits()]))
+    let kind = |period: &Period| {
+        (period.host, period.loss.map(|loss| [loss.low.0.to_bits(), loss.high.0.to_bits()]))
     };
-    spells.sort_by_key(|spell| (kind(spell), spell.start));
-    let before = spells.len();
-    spells.dedup_by(|later, earlier| {
+    periods.sort_by_key(|period| (kind(period), period.start));
+    let before = periods.len();
+    periods.dedup_by(|later, earlier| {
         let overlaps = kind(later) == kind(earlier) && later.start <= earlier.end;
         if overlaps {
             earlier.end = earlier.end.max(later.end);
@@ -163,16 +163,16 @@ fn tidy(mut spells: Vec<Spell>, draft: &mut Draft<'_>) -> Vec<Spell> {
         overlaps
     });
     note(
-        before - spells.len(),
+        before - periods.len(),
         "Outages that overlap or touch an earlier one like them on the same node",
         "are joined to it",
     );
-    spells.sort_by_key(|spell| spell.start);
-    spells
+    periods.sort_by_key(|period| period.start);
+    periods
 }
 
-fn most_at_once(spells: &[Spell]) -> usize {
-    let changes = spells.iter().flat_map(|spell| [(spell.start, 1), (spell.end, -1)]).sorted();
+fn most_at_once(periods: &[Period]) -> usize {
+    let changes = periods.iter().flat_map(|period| [(period.start, 1), (period.end, -1)]).sorted();
     let counts = changes.scan(0_isize, |out, (_, change)| {
         *out += change;
         Some(*out)

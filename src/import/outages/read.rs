@@ -12,8 +12,8 @@ use crate::import::DateOrder;
 use crate::import::clock::Calendar;
 use crate::import::draft::Draft;
 use crate::import::hosts::NODE;
-use crate::import::table::{Column, Problem, Row, Table};
-use crate::scenario::{Mistake, Range, ScenarioError, Share, limits, quoted};
+use crate::import::table::{CellError, Column, Row, Table};
+use crate::scenario::{Diagnostic, Range, ScenarioError, Share, limits, quoted};
 use crate::sim::Span;
 
 /// One row: an outage or, in a list of events, one end of it.
@@ -67,7 +67,7 @@ pub(super) fn read(
     let Reading { rows, basis, .. } = match options.date_order {
         Some(order) => attempt(order)?,
         None => in_the_order_that_fits(attempt, |row, message| {
-            table.mistake(&table.rows[row], start, message)
+            table.diagnostic(&table.rows[row], start, message)
         })?,
     };
     Ok((if columns.event.is_some() { pair(rows) } else { rows }, basis, columns.loss_key))
@@ -99,7 +99,7 @@ struct Reading {
 /// in the row at a position.
 fn in_the_order_that_fits(
     attempt: impl Fn(DateOrder) -> Result<Reading, ScenarioError>,
-    blame: impl Fn(usize, &str) -> Mistake,
+    blame: impl Fn(usize, &str) -> Diagnostic,
 ) -> Result<Reading, ScenarioError> {
     let day_first = attempt(DateOrder::DayFirst);
     if day_first.as_ref().is_ok_and(|reading| !reading.order_counted) {
@@ -117,7 +117,7 @@ fn in_the_order_that_fits(
         }
         (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
         (Err(first), Err(second)) => {
-            Err(std::cmp::min_by_key(first, second, |error| error.mistakes().len()))
+            Err(std::cmp::min_by_key(first, second, |error| error.diagnostics().len()))
         }
     }
 }
@@ -136,20 +136,20 @@ fn read_rows(
     columns: &Columns,
     mut reader: Reader,
 ) -> Result<Reading, ScenarioError> {
-    let (mut outages, mut mistakes, mut basis) = (Vec::new(), Vec::new(), None);
+    let (mut outages, mut diagnostics, mut basis) = (Vec::new(), Vec::new(), None);
     for row in &table.rows {
         match read_row(row, columns, &mut reader, &mut basis) {
             Ok(outage) => outages.push(outage),
-            Err((column, message)) => mistakes.push(table.mistake(row, column, message)),
+            Err((column, message)) => diagnostics.push(table.diagnostic(row, column, message)),
         }
         // One missing option would otherwise be reported for every row.
-        if mistakes.len() == limits::MISTAKES
-            || mistakes.last().is_some_and(|last| last.message.contains("--time-unit"))
+        if diagnostics.len() == limits::DIAGNOSTICS
+            || diagnostics.last().is_some_and(|last| last.message.contains("--time-unit"))
         {
             break;
         }
     }
-    ScenarioError::check(mistakes)?;
+    ScenarioError::check(diagnostics)?;
     let order_counted = reader.calendar.order_counted;
     Ok(Reading { rows: outages, basis: basis.unwrap_or(Basis::Offset), order_counted })
 }
@@ -159,7 +159,7 @@ fn read_row(
     columns: &Columns,
     reader: &mut Reader,
     basis: &mut Option<Basis>,
-) -> Result<Outage, Problem> {
+) -> Result<Outage, CellError> {
     let missing =
         |column, what: &str| (column, format!("the {what} is missing; add it, or remove the row"));
     let mut time = |[column, date]: [Option<Column>; 2]| {

@@ -1,16 +1,14 @@
 //! What `check` found: in words, and in each format that CI reads.
 
-mod findings;
 mod json;
 mod junit;
+mod lines;
 mod markdown;
 mod terminal;
 
-pub(super) use findings::CHANGED;
-pub use findings::{
-    CheckLine, Status, changed_settings, check_headline, check_lines, check_summary,
-};
 pub use json::check_json;
 pub use junit::check_junit;
+pub(super) use lines::CHANGED;
+pub use lines::{CheckLine, Status, changed_settings, check_headline, check_lines, check_summary};
 pub use markdown::check_markdown;
 pub use terminal::check_text;

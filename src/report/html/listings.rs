@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::experiment::spelling::{applies_to, blacklist_block, block, typed};
 use crate::experiment::{NodeResults, Results};
 use crate::report::Table;
 use crate::report::text::{NO_VALUE, count, duration, number, percent};
 use crate::report::trace::words;
+use crate::scenario::format::{applies_to, blacklist_block, block, typed};
 use crate::scenario::{Fault, Job, Protocol, Setup};
 
 const MAX_NODE_ROWS: usize = 100;

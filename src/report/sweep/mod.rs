@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 pub use charts::sweep_charts;
 
-use crate::experiment::sweep::{ArmRecord, Finished, Record};
+use crate::experiment::sweep::{ArmSummary, Finished, PointSummary};
 use crate::experiment::{Axis, Summary};
 use crate::report::text::{self, csv_cell, printable};
 use crate::report::{JSON_FORMAT, VERSION};
@@ -58,7 +58,7 @@ pub fn sweep_json(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
         "seeds": plan.seeds,
         "vary": plan.grid,
     });
-    let arm = |arm: &ArmRecord| {
+    let arm = |arm: &ArmSummary| {
         let metrics =
             Value::from_iter(Metric::ALL.iter().map(|&it| (it.name(), json!(arm.summary(it)))));
         (
@@ -69,7 +69,7 @@ pub fn sweep_json(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
     let head = head.to_string();
     write!(out, "{},\"points\":[", &head[..head.len() - 1])?;
     for record in sweep.records() {
-        let Record { point, arms } = record?;
+        let PointSummary { point, arms } = record?;
         let values =
             Value::from_iter(plan.grid.axes().iter().map(Axis::key).zip(plan.grid.values(point)));
         let entry = json!({ "values": values, "arms": Value::from_iter(arms.iter().map(arm)) });

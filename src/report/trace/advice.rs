@@ -1,11 +1,11 @@
 //! The rule that a node was judged by, and what would change the judgement.
 
-use super::Dossier;
-use super::dossier::{Ban, Ending};
+use super::BanExplainer;
+use super::explainer::{Ban, Ending};
 use crate::report::text::{count, number};
 use crate::scenario::{Backoff, BadSlots, Damping, StrategyName};
 
-impl Dossier<'_> {
+impl BanExplainer<'_> {
     pub(super) fn rule(&self) -> String {
         let (blacklist, round) = (&self.setup.blacklist, self.setup.timing.monitor_every);
         if let Some(window) = self.window() {

@@ -1,7 +1,7 @@
 //! One run, event by event: as a timeline, as JSON Lines, or as the reasons behind a node's bans.
 
 mod advice;
-mod dossier;
+mod explainer;
 mod json;
 mod subjects;
 mod why;
@@ -10,7 +10,7 @@ pub(super) mod words;
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-pub use dossier::Dossier;
+pub use explainer::BanExplainer;
 use serde_json::json;
 use subjects::Subjects;
 

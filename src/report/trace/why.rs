@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::Dossier;
-use super::dossier::{Ban, Ending, Evidence};
+use super::BanExplainer;
+use super::explainer::{Ban, Ending, Evidence};
 use super::json::Line;
 use super::words::{self, clock};
 use crate::report::text::{self, count, duration};
@@ -14,7 +14,7 @@ use crate::sim::{Event, Slot};
 const MAX_BANS: usize = 10;
 const MAX_FAULTS: usize = 5;
 
-impl Dossier<'_> {
+impl BanExplainer<'_> {
     /// The explanation, for a terminal.
     pub fn to_text(&self) -> String {
         let mut blocks = vec![[self.headline(), self.rule()].to_vec(), self.history()];

@@ -46,7 +46,7 @@ fn aim(goal: &Goal) -> Vec<String> {
     lines.extend(
         limits.first().map(|_| format!("Limits hold {} (--limit).", limits.join(", and "))),
     );
-    lines.extend(goal.yardstick.as_ref().map(|stock| {
+    lines.extend(goal.reference.as_ref().map(|stock| {
         let stretched = if *stock == Blacklist::default() {
             String::new()
         } else {
@@ -73,7 +73,7 @@ fn situations(suite: &Suite) -> Vec<String> {
             "Runs go on for {run_on} after faults end, so that long bans count in full (--run-on)."
         ));
     }
-    let life = |case: &Case| match case.origin {
+    let background = |case: &Case| match case.origin {
         Origin::Given => None,
         Origin::RollingRestart => Some(format!(
             "`{}`: each supervisor is down for {}, one node every {} (--restart-down, --restart-gap, --restart-weight).",
@@ -86,6 +86,6 @@ fn situations(suite: &Suite) -> Vec<String> {
             case.name, assumed.crash_every
         )),
     };
-    lines.extend(cases.iter().filter_map(life));
+    lines.extend(cases.iter().filter_map(background));
     lines
 }

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use crate::experiment::spelling::{blacklist_block, typed};
 use crate::experiment::tune::{Answer, Verdict};
 use crate::report::text::printable;
+use crate::scenario::format::{blacklist_block, typed};
 use crate::scenario::{BadSlots, Blacklist, StormYaml, StrategyName};
 
 /// The settings that stock Storm cannot take.

@@ -6,10 +6,10 @@ use super::assumed::assumptions;
 use super::findings::headline;
 use super::instructions::beyond_storm;
 use crate::experiment::Difference;
-use crate::experiment::spelling::blacklist_block;
 use crate::experiment::tune::{Answer, Bound, Comparison, Goal, Origin};
 use crate::report::json_document;
 use crate::scenario::StormYaml;
+use crate::scenario::format::blacklist_block;
 
 /// What `flapsim tune --json` prints, and `tune.json` holds.
 pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {

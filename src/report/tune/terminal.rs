@@ -5,9 +5,9 @@ use super::findings::{beyond_limits, findings, headline};
 use super::instructions::instructions;
 use super::{challenger_name, short_key};
 use crate::experiment::Difference;
-use crate::experiment::spelling::blacklist_value;
 use crate::experiment::tune::{Answer, Goal, Verdict};
 use crate::report::text::{self, lines};
+use crate::scenario::format::blacklist_value;
 use crate::scenario::{Share, StormYaml};
 use crate::world::Metric;
 

@@ -1,6 +1,6 @@
 //! Checks that any value may need, and the mistakes that they find.
 
-use crate::scenario::decode::Finding;
+use crate::scenario::decode::PendingDiagnostic;
 use crate::scenario::tree::{Origin, Tree};
 use crate::scenario::{limits, quoted};
 use crate::sim::Span;
@@ -10,19 +10,19 @@ pub struct Checker<'a> {
     tree: &'a Tree,
     /// Whether `tree` is an arm's.
     in_arm: bool,
-    findings: &'a mut Vec<Finding>,
+    pending: &'a mut Vec<PendingDiagnostic>,
     /// How many of the findings are values that could not be read, and so are now absent.
     unread: usize,
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(tree: &'a Tree, in_arm: bool, findings: &'a mut Vec<Finding>) -> Self {
-        Self { tree, in_arm, unread: findings.len(), findings }
+    pub fn new(tree: &'a Tree, in_arm: bool, pending: &'a mut Vec<PendingDiagnostic>) -> Self {
+        Self { tree, in_arm, unread: pending.len(), pending }
     }
 
     /// Whether anything at or under `key` could not be read.
     pub fn is_unread(&self, key: &str) -> bool {
-        self.findings[..self.unread].iter().any(|finding| is_under(&finding.path, key))
+        self.pending[..self.unread].iter().any(|finding| is_under(&finding.path, key))
     }
 
     /// Whether the value at `key` may come from an arm or an override, and not the file's top level.
@@ -33,11 +33,11 @@ impl<'a> Checker<'a> {
 
     /// How many mistakes there are so far.
     pub fn found(&self) -> usize {
-        self.findings.len()
+        self.pending.len()
     }
 
     pub fn is_full(&self) -> bool {
-        self.findings.len() >= limits::MISTAKES
+        self.pending.len() >= limits::DIAGNOSTICS
     }
 
     /// Notes a mistake, unless it only follows from a value that could not be read.
@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
         if !self.is_full() && !self.is_unread(key) {
             let path: Vec<_> = key.split('.').map(str::to_owned).collect();
             let origin = self.tree.origin_of(&path);
-            self.findings.push(Finding { path, origin, message: message.into() });
+            self.pending.push(PendingDiagnostic { path, origin, message: message.into() });
         }
     }
 

@@ -13,10 +13,10 @@ use keys::Key;
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
-use super::decode::Finding;
+use super::decode::PendingDiagnostic;
 use super::text::{Lines, read_text};
 use super::tree::{Origin, Tree, Value};
-use super::{Mistake, ScenarioError, limits};
+use super::{Diagnostic, ScenarioError, limits};
 
 /// The settings in a storm.yaml that bear on a simulation.
 ///
@@ -27,7 +27,7 @@ pub struct StormYaml {
     settings: Vec<Setting>,
     /// The line before which new keys can go, and their indentation and line ending.
     insertion: Option<(usize, String, &'static str)>,
-    warnings: Vec<Mistake>,
+    warnings: Vec<Diagnostic>,
 }
 
 #[derive(Clone, Debug)]
@@ -50,11 +50,11 @@ impl StormYaml {
         let label = path.as_ref().display().to_string();
         let lines = Lines::of(text);
         let tree = parse::parse(&label, text, &lines)?;
-        let about = |key: &str, value: &Tree, message: String| Mistake {
+        let about = |key: &str, value: &Tree, message: String| Diagnostic {
             key: key.to_owned(),
-            ..Mistake::new(&label, lines.of_origin(value.origin), message)
+            ..Diagnostic::new(&label, lines.of_origin(value.origin), message)
         };
-        let (mut settings, mut mistakes, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut settings, mut diagnostics, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
         for key in &KEYS {
             let Some((_, entry)) = tree.entries().iter().rfind(|(name, _)| name == key.name) else {
                 continue;
@@ -68,14 +68,14 @@ impl StormYaml {
                     let alone = whole.filter(|whole| diff::is_alone(whole, key, &value));
                     settings.push(Setting { key, value, line, text: alone.map(str::to_owned) });
                 }
-                Err(wanted) => mistakes.push(about(
+                Err(wanted) => diagnostics.push(about(
                     key.name,
                     entry,
                     format!("Storm would reject this value; write {wanted}"),
                 )),
             }
         }
-        ScenarioError::check(mistakes)?;
+        ScenarioError::check(diagnostics)?;
         let unknown =
             tree.entries().iter().filter(|(name, _)| KEYS.iter().all(|key| key.name != name));
         let near_misses = unknown.filter_map(|(name, entry)| {
@@ -87,7 +87,7 @@ impl StormYaml {
                 format!("Storm ignores this key; did you mean `{meant}`?"),
             ))
         });
-        warnings.extend(near_misses.take(limits::MISTAKES));
+        warnings.extend(near_misses.take(limits::DIAGNOSTICS));
         Ok(Self {
             path: path.as_ref().to_owned(),
             settings,
@@ -103,7 +103,7 @@ impl StormYaml {
 
     /// Keys that look misspelt, and settings that the simulator does not model.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.iter().map(Mistake::to_string).collect()
+        self.warnings.iter().map(Diagnostic::to_string).collect()
     }
 
     /// For settings whose text the user has never seen.
@@ -125,7 +125,7 @@ impl StormYaml {
     }
 
     /// Adds the settings to a scenario, which must not have them already.
-    pub(super) fn lay_into(&self, scenario: &mut Tree, findings: &mut Vec<Finding>) {
+    pub(super) fn lay_into(&self, scenario: &mut Tree, pending: &mut Vec<PendingDiagnostic>) {
         for (index, Setting { key, value, line, .. }) in self.settings.iter().enumerate() {
             let (Some(path), Some(value)) = (key.target, key.in_scenario(value)) else { continue };
             if let Some(inline) = scenario.get(&path).filter(|inline| inline.value != Value::Null) {
@@ -135,7 +135,7 @@ impl StormYaml {
                     self.path.display(),
                     key.name
                 );
-                findings.push(Finding {
+                pending.push(PendingDiagnostic {
                     path: path.map(str::to_owned).into(),
                     origin: inline.origin,
                     message,
@@ -147,21 +147,21 @@ impl StormYaml {
     }
 
     /// A mistake in a scenario that copied the settings, as one of this file if it is about them.
-    pub(crate) fn claim(&self, mistake: &Mistake) -> Option<Mistake> {
+    pub(crate) fn claim(&self, diagnostic: &Diagnostic) -> Option<Diagnostic> {
         let index = self.settings.iter().position(|Setting { key, value, .. }| {
-            key.target.is_some_and(|path| path.join(".") == mistake.key)
+            key.target.is_some_and(|path| path.join(".") == diagnostic.key)
                 && key.in_scenario(value).is_some()
         })?;
-        Some(self.mistake(index, mistake.message.clone()))
+        Some(self.diagnostic(index, diagnostic.message.clone()))
     }
 
     /// A mistake in the setting that [`Origin::StormYaml`] points to. `message` is a scenario's,
     /// as `cause; fix`, and its fix is put in this file's terms.
-    pub(super) fn mistake(&self, index: usize, message: String) -> Mistake {
+    pub(super) fn diagnostic(&self, index: usize, message: String) -> Diagnostic {
         let Setting { key, line, .. } = &self.settings[index];
         let cause = message.rsplit_once("; ").map_or(message.as_str(), |(cause, _)| cause);
         let message = key.remedy().map(|fix| format!("{cause}; {fix}")).unwrap_or(message);
-        Mistake {
+        Diagnostic {
             file: self.path.display().to_string(),
             line: *line,
             key: key.name.to_owned(),

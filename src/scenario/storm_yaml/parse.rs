@@ -2,11 +2,11 @@
 
 use super::KEYS;
 use crate::scenario::tree::{Tree, Value};
-use crate::scenario::{Lines, Mistake, yaml};
+use crate::scenario::{Diagnostic, Lines, yaml};
 
-pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Mistake> {
+pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Diagnostic> {
     let template = |line| {
-        Mistake::new(
+        Diagnostic::new(
             label,
             line,
             "this is an unrendered template; render it, or copy the storm.yaml of a running Nimbus",
@@ -16,7 +16,7 @@ pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Mist
         let is_marked = |line: &str| !line.trim_start().starts_with('#') && has_markup(line);
         match text.lines().position(is_marked) {
             Some(index) => template(Some(index + 1)),
-            None => Mistake::new(label, error.line, error.message),
+            None => Diagnostic::new(label, error.line, error.message),
         }
     })?;
     let has_bare_markup = text.lines().any(|line| has_markup(&outside_quotes(line)));
@@ -35,7 +35,7 @@ pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Mist
     }
     match tree.value {
         Value::Map(_) | Value::Null => Ok(tree),
-        _ => Err(Mistake::new(
+        _ => Err(Diagnostic::new(
             label,
             None,
             "not a storm.yaml; write each setting as `key: value`, with a space after the colon",

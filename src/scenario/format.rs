@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::scenario::{Blacklist, Share, StrategyName};
+use super::{Blacklist, Share, StrategyName};
 use crate::sim::Span;
 
 /// Any block of settings.

@@ -12,7 +12,10 @@ const USUAL_GAP: Span = Span::from_secs(120);
 const LONGEST_ROLL: Span = Span::from_secs(4 * 3600);
 
 /// The cases that the assumptions add to `given`, on its cluster and jobs.
-pub(super) fn ordinary_life(given: &Case, assumptions: &Assumptions) -> impl Iterator<Item = Case> {
+pub(super) fn background_cases(
+    given: &Case,
+    assumptions: &Assumptions,
+) -> impl Iterator<Item = Case> {
     let cases = [rolling_restart(given, assumptions), stray_crashes(given, assumptions)];
     cases.into_iter().filter(|case| case.weight > 0.0)
 }

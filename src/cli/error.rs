@@ -5,14 +5,14 @@ use std::io;
 use std::path::Path;
 use std::process::ExitCode;
 
-use flapsim::experiment::RunError;
-use flapsim::experiment::sweep::SweepError;
-use flapsim::scenario::ScenarioError;
-use flapsim::world::MODEL_VERSION;
+use crate::experiment::RunError;
+use crate::experiment::sweep::SweepError;
+use crate::scenario::ScenarioError;
+use crate::world::MODEL_VERSION;
 
 use super::terminal;
 
-pub enum Failure {
+pub enum CliError {
     /// A check failed, and the output says which.
     Check,
     /// Bad input or usage, or a file that cannot be written: one mistake to a line.
@@ -23,7 +23,7 @@ pub enum Failure {
     ClosedPipe,
 }
 
-impl Failure {
+impl CliError {
     pub fn input(message: impl Display) -> Self {
         Self::Input(message.to_string())
     }
@@ -53,8 +53,8 @@ impl Failure {
     }
 }
 
-/// For errors in writing to standard output; a file's error names it, with [`Failure::file`].
-impl From<io::Error> for Failure {
+/// For errors in writing to standard output; a file's error names it, with [`CliError::file`].
+impl From<io::Error> for CliError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::BrokenPipe => Self::ClosedPipe,
@@ -63,19 +63,19 @@ impl From<io::Error> for Failure {
     }
 }
 
-impl From<RunError> for Failure {
+impl From<RunError> for CliError {
     fn from(error: RunError) -> Self {
         Self::Breach(error)
     }
 }
 
-impl From<ScenarioError> for Failure {
+impl From<ScenarioError> for CliError {
     fn from(error: ScenarioError) -> Self {
         Self::input(error)
     }
 }
 
-impl From<SweepError> for Failure {
+impl From<SweepError> for CliError {
     fn from(error: SweepError) -> Self {
         match error {
             SweepError::Run(breach) => breach.into(),

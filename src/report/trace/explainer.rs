@@ -15,7 +15,7 @@ use crate::sim::{
 const MAX_STRIKES: usize = 20;
 
 /// An observer that finds out why a node was banned, or why it was not.
-pub struct Dossier<'a> {
+pub struct BanExplainer<'a> {
     pub(super) setup: &'a Setup,
     pub(super) node: NodeId,
     times: RangeInclusive<Time>,
@@ -26,7 +26,7 @@ pub struct Dossier<'a> {
     pub(super) nearest: Option<Evidence>,
     /// The shortest time from first to last of `tolerance_count` strikes.
     pub(super) tightest: Option<Span>,
-    records: BTreeMap<Subject, Record>,
+    states: BTreeMap<Subject, SubjectState>,
     /// The failures of assigned workers, and those that the present round takes for dead.
     failures: BTreeMap<Slot, Event>,
     deaths: Vec<(Time, Slot, Event)>,
@@ -91,13 +91,13 @@ pub(super) enum Ending {
 }
 
 #[derive(Debug, Default)]
-struct Record {
+struct SubjectState {
     evidence: Evidence,
     recent: VecDeque<Time>,
     open_ban: Option<usize>,
 }
 
-impl<'a> Dossier<'a> {
+impl<'a> BanExplainer<'a> {
     /// Explains those of the node's bans that begin within `times`.
     pub fn new(setup: &'a Setup, node: NodeId, times: RangeInclusive<Time>) -> Self {
         Self {
@@ -108,7 +108,7 @@ impl<'a> Dossier<'a> {
             bans: Vec::new(),
             nearest: None,
             tightest: None,
-            records: BTreeMap::new(),
+            states: BTreeMap::new(),
             failures: BTreeMap::new(),
             deaths: Vec::new(),
             assigned: BTreeSet::new(),
@@ -123,20 +123,20 @@ impl<'a> Dossier<'a> {
         blacklist.strategy.is_storm().then(|| round * (blacklist.tolerance_time / round))
     }
 
-    fn record(&mut self, subject: Subject, now: Time) -> &mut Record {
+    fn state(&mut self, subject: Subject, now: Time) -> &mut SubjectState {
         let window = self.window();
-        let record = self.records.entry(subject).or_default();
+        let state = self.states.entry(subject).or_default();
         let is_stale = |at: Time| window.is_some_and(|window| now - at >= window);
-        while record.evidence.strikes.pop_front_if(|strike| is_stale(strike.seen.at)).is_some() {}
-        record.evidence.left_out.take_if(|at| is_stale(*at));
-        record
+        while state.evidence.strikes.pop_front_if(|strike| is_stale(strike.seen.at)).is_some() {}
+        state.evidence.left_out.take_if(|at| is_stale(*at));
+        state
     }
 
     fn strike(&mut self, subject: Subject, strike: Strike) {
         let (blacklist, now) = (&self.setup.blacklist, strike.seen.at);
         let nearest = self.nearest.as_ref().and_then(|evidence| evidence.strikes.back());
         let is_nearest = nearest.is_none_or(|nearest| strike.score > nearest.score);
-        let Record { evidence, recent, .. } = self.record(subject, now);
+        let SubjectState { evidence, recent, .. } = self.state(subject, now);
         if blacklist.strategy == StrategyName::Backoff && strike.score == 1.0 {
             *evidence = Evidence::default();
         }
@@ -157,11 +157,10 @@ impl<'a> Dossier<'a> {
         self.seen.bans += 1;
         let (index, is_wanted) = (self.bans.len(), self.times.contains(&at));
         let has_window = self.window().is_some();
-        let record = self.record(subject, at);
-        let evidence =
-            if has_window { record.evidence.clone() } else { take(&mut record.evidence) };
+        let state = self.state(subject, at);
+        let evidence = if has_window { state.evidence.clone() } else { take(&mut state.evidence) };
         if is_wanted {
-            record.open_ban = Some(index);
+            state.open_ban = Some(index);
             let covered = |slot: &&Slot| subject.port.is_none() || subject == (**slot).into();
             let (healthy, workers) = (
                 self.holding_faults == 0 && self.seen.left_at.is_none(),
@@ -173,20 +172,20 @@ impl<'a> Dossier<'a> {
     }
 
     fn end_ban(&mut self, subject: Subject, at: Time, ending: Ending) {
-        if let Some(index) = self.record(subject, at).open_ban.take() {
+        if let Some(index) = self.state(subject, at).open_ban.take() {
             self.bans[index].end = Some((at, ending));
         }
     }
 
     fn lose_blacklist(&mut self, at: Time) {
-        let subjects: Vec<_> = self.records.keys().copied().collect();
+        let subjects: Vec<_> = self.states.keys().copied().collect();
         subjects.into_iter().for_each(|subject| self.end_ban(subject, at, Ending::NimbusStopped));
-        let forgot = take(&mut self.records).values().any(|it| !it.evidence.strikes.is_empty());
+        let forgot = take(&mut self.states).values().any(|it| !it.evidence.strikes.is_empty());
         self.seen.amnesties += usize::from(forgot);
     }
 }
 
-impl Observer for Dossier<'_> {
+impl Observer for BanExplainer<'_> {
     fn observe(&mut self, &seen: &Observation) {
         let Observation { at, event } = seen;
         let is_real = |fault: u32| u32::from(!self.setup.faults[fault as usize].background);
