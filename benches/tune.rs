@@ -131,7 +131,8 @@ fn shards() -> Result<()> {
             break;
         }
         child.kill().and_then(|()| child.wait())?;
-        (kills, pause) = (kills + 1, pause * 6 / 5);
+        kills += 1;
+        pause = pause * 6 / 5;
     }
     let whole = files(&path("whole"))?;
     println!(

@@ -5,9 +5,8 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 
-use flapsim::scenario::Scenario;
-use flapsim::scheduler::{BanChange, Report, Reporter};
-use flapsim::world::Simulation;
+use flapsim::scheduler::{BanChange, Report};
+use flapsim::{Reporter, Scenario, Simulation};
 
 #[derive(Default)]
 struct Pager {

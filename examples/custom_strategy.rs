@@ -6,10 +6,9 @@
 use std::collections::VecDeque;
 use std::error::Error;
 
-use flapsim::scenario::{Scenario, Setup};
-use flapsim::scheduler::{Round, Strategy, built_in};
-use flapsim::sim::{Span, SupervisorId};
-use flapsim::world::{Metric, Simulation};
+use flapsim::scheduler::built_in;
+use flapsim::sim::SupervisorId;
+use flapsim::{Metric, Round, Scenario, Setup, Simulation, Span, Strategy};
 
 struct OneDeath {
     ban_rounds: u64,

@@ -1,12 +1,10 @@
 //! A deterministic discrete-event simulator of flapping nodes under Storm's blacklist scheduler.
 //!
-//! Load a [`Scenario`](scenario::Scenario), run its arms on the same seeds as an
-//! [`Experiment`](experiment::Experiment), and compare them:
+//! Load a [`Scenario`], run its arms (the variants that it compares) on the same seeds as an
+//! [`Experiment`], and compare them:
 //!
 //! ```
-//! use flapsim::experiment::Experiment;
-//! use flapsim::scenario::Scenario;
-//! use flapsim::world::Metric;
+//! use flapsim::{Experiment, Metric, Scenario};
 //!
 //! let scenario = Scenario::from_text(
 //!     "bad-rack",
@@ -27,9 +25,9 @@
 //!
 //! | to | use |
 //! |---|---|
-//! | watch one run | [`world::Simulation`], with a [`sim::Observer`] |
-//! | decide bans yourself | [`scheduler::Strategy`], as in `examples/custom_strategy.rs` |
-//! | hear of bans | [`scheduler::Reporter`], as in `examples/custom_reporter.rs` |
+//! | watch one run | [`Simulation`], with an [`Observer`] |
+//! | decide bans yourself | [`Strategy`], as in `examples/custom_strategy.rs` |
+//! | hear of bans | [`Reporter`], as in `examples/custom_reporter.rs` |
 //! | gate, sweep or tune | [`experiment::check`], [`experiment::sweep`], [`experiment::tune`] |
 //! | write tables, charts and pages | [`report`] |
 //! | start from a real cluster's files | [`import`] |
@@ -56,3 +54,12 @@ pub mod cli;
 pub mod twister2;
 #[doc(hidden)]
 pub mod zookeeper;
+
+#[doc(no_inline)]
+pub use {
+    experiment::{Experiment, Results, Seeds},
+    scenario::{Scenario, Setup},
+    scheduler::{Reporter, Round, Strategy},
+    sim::{Event, Observation, Observer, Span, Time},
+    world::{Metric, Outcome, Simulation},
+};

@@ -12,7 +12,6 @@ use flapsim::experiment::{Check, Experiment, Replay, Seeds};
 use flapsim::import::{self, LogWindow, NimbusLog, OutageOptions, Site};
 use flapsim::report::{self, trace};
 use flapsim::scenario::{Scenario, StormYaml};
-use flapsim::sim::{Span, Time};
 use flapsim::world::Simulation;
 
 pub const MODE: &str = "--library";
@@ -54,20 +53,12 @@ fn simulate(feature: &str, file: &str) -> Result<(), Box<dyn Error>> {
         }
         "trace" => {
             let setup = &scenario.arm("blacklist")?.setup;
-            let filter = trace::Filter {
-                nodes: Vec::new(),
-                jobs: Vec::new(),
-                kinds: Vec::new(),
-                times: Time::ZERO - Span::FOREVER..=Time::NEVER,
-            };
-            let mut trace = trace::Trace::json(setup, filter, sink());
+            let mut trace = trace::Trace::json(setup, trace::Filter::default(), sink());
             Simulation::new(setup, 1).observer(&mut trace).run()?;
             black_box(trace.finish()?);
         }
         "check" => {
-            let check =
-                Check::new(&experiment, None).map_err(|refusals| format!("{refusals:?}"))?;
-            black_box(check.judge(&experiment.run()?, 0));
+            black_box(Check::new(&experiment, None)?.judge_alone(&experiment.run()?));
         }
         "tune" => {
             let options = Options {

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::experiment::check::Baseline;
+use crate::experiment::check::{self, Baseline};
 use crate::experiment::{Check, Checked, Experiment};
 use crate::report::{self, text};
 use crate::scenario::Scenario;
 use itertools::Itertools;
 
 use super::files::{OutputFile, OutputFolder, safe_name};
-use super::flags::{ArmFlags, ReportFlags, SeedFlags, SetFlags};
-use super::{CliError, terminal};
+use super::flags::{ReportFlags, RunFlags};
+use super::{CliError, advice, terminal};
 
 /// Check scenarios against their `expect` lines and a baseline, for CI
 #[derive(clap::Args)]
@@ -35,13 +35,7 @@ pub struct Args {
     update: bool,
 
     #[command(flatten)]
-    seeds: SeedFlags,
-
-    #[command(flatten)]
-    arms: ArmFlags,
-
-    #[command(flatten)]
-    set: SetFlags,
+    runs: RunFlags,
 
     /// Write JUnit XML to this file
     #[arg(long, value_name = "FILE")]
@@ -120,7 +114,7 @@ impl Args {
         let baseline = match (bytes.is_empty(), self.update) {
             (true, true) => Ok(Baseline::default()),
             (true, false) => Err("it is missing or empty; create it with --update".to_owned()),
-            (false, _) => Baseline::from_bytes(&bytes).map_err(|error| error.to_string()),
+            (false, _) => Baseline::from_bytes(&bytes).map_err(|error| advice::baseline(&error)),
         };
         baseline.map(Some).map_err(|why| CliError::file("use the baseline", path, why))
     }
@@ -161,19 +155,10 @@ impl Args {
     }
 
     fn load(&self, file: &Path) -> Result<Scenario, CliError> {
-        self.set.load_checked(file, |scenario| {
-            let experiment = self.experiment(file, scenario).ok();
-            experiment.and_then(|each| Check::new(&each, None).err()).unwrap_or_default()
+        self.runs.set.load_checked(file, |scenario| {
+            let experiment = self.runs.experiment(scenario, self.runs.set.replay(file));
+            experiment.map(|each| check::diagnostics(&each)).unwrap_or_default()
         })
-    }
-
-    fn experiment<'a>(
-        &self,
-        file: &Path,
-        scenario: &'a Scenario,
-    ) -> Result<Experiment<'a>, CliError> {
-        let experiment = Experiment::new(scenario).seeds(self.seeds.of(scenario));
-        Ok(experiment.replay(self.set.replay(file)).arms(&self.arms.names)?)
     }
 
     fn plan<'a>(
@@ -183,16 +168,16 @@ impl Args {
         baseline: Option<&Baseline>,
     ) -> Result<(Experiment<'a>, Check), CliError> {
         let refuse = |why: &str| CliError::input(format!("{}: {why}", file.display()));
-        let experiment = self.experiment(file, scenario)?;
+        let experiment = self.runs.experiment(scenario, self.runs.set.replay(file))?;
         let check = Check::new(&experiment, baseline.filter(|_| !self.update))
-            .map_err(|errors| refuse(&errors.iter().join("; ")))?;
-        if baseline.is_some() && (2..FEW_SEEDS).contains(&self.seeds.of(scenario).count) {
+            .map_err(|error| refuse(&advice::check(&error)))?;
+        if baseline.is_some() && (2..FEW_SEEDS).contains(&self.runs.seeds.of(scenario).count) {
             terminal::warn(format_args!(
                 "{}: with fewer than {FEW_SEEDS} seeds even a large rise can pass the baseline; raise `seeds`",
                 file.display()
             ));
         }
-        if self.update && self.seeds.of(scenario).count < 2 {
+        if self.update && self.runs.seeds.of(scenario).count < 2 {
             return Err(refuse("a baseline needs at least 2 seeds; raise `seeds` or pass --seeds"));
         }
         const UNGATED: &str = "no arm that is run has a blacklist or is named in `gate.arms`";
@@ -264,7 +249,7 @@ fn require_distinct_names(files: &[PathBuf], scenarios: &[Scenario]) -> Result<(
     }
 }
 
-/// Reports every file's mistakes at once.
+/// Reports every file's errors at once.
 fn all_or_errors<T>(
     results: impl Iterator<Item = Result<T, CliError>>,
 ) -> Result<Vec<T>, CliError> {

@@ -10,12 +10,12 @@ use crate::experiment::sweep::SweepError;
 use crate::scenario::ScenarioError;
 use crate::world::MODEL_VERSION;
 
-use super::terminal;
+use super::{advice, terminal};
 
 pub enum CliError {
     /// A check failed, and the output says which.
     Check,
-    /// Bad input or usage, or a file that cannot be written: one mistake to a line.
+    /// Bad input or usage, or a file that cannot be written: one error to a line.
     Input(String),
     /// The simulator broke one of its invariants.
     Breach(RunError),
@@ -71,7 +71,7 @@ impl From<RunError> for CliError {
 
 impl From<ScenarioError> for CliError {
     fn from(error: ScenarioError) -> Self {
-        Self::input(error)
+        Self::Input(advice::scenario(&error))
     }
 }
 
@@ -79,7 +79,7 @@ impl From<SweepError> for CliError {
     fn from(error: SweepError) -> Self {
         match error {
             SweepError::Run(breach) => breach.into(),
-            other => Self::input(other),
+            other => Self::Input(advice::sweep(&other)),
         }
     }
 }

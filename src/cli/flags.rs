@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::experiment::{Refusal, Replay, Seeds};
-use crate::scenario::{Override, Scenario, ScenarioError, Source, limits};
+use crate::experiment::{Experiment, Replay, Seeds};
+use crate::scenario::{Diagnostic, Override, Scenario, ScenarioError, Source, limits};
 
 use super::files::OutputFolder;
 use super::{CliError, terminal};
@@ -21,13 +21,13 @@ impl SetFlags {
         self.load_checked(file, |_| Vec::new())
     }
 
-    /// Also reports what `check` refuses, each with its line.
+    /// Also reports the diagnostics of `check`, each with its line.
     pub fn load_checked(
         &self,
         file: &Path,
-        check: impl Fn(&Scenario) -> Vec<Refusal>,
+        check: impl Fn(&Scenario) -> Vec<Diagnostic>,
     ) -> Result<Scenario, CliError> {
-        let scenario = load_checked(&Source::read(file)?, &self.overrides, check)?;
+        let scenario = Source::read(file)?.load_checked(&self.overrides, check)?;
         terminal::warn_about(file, &scenario.warnings);
         Ok(scenario)
     }
@@ -35,16 +35,6 @@ impl SetFlags {
     pub fn replay(&self, file: &Path) -> Replay {
         Replay::new(file, &self.overrides)
     }
-}
-
-pub fn load_checked(
-    source: &Source,
-    overrides: &[Override],
-    check: impl Fn(&Scenario) -> Vec<Refusal>,
-) -> Result<Scenario, ScenarioError> {
-    source.load_checked(overrides, |scenario| {
-        check(scenario).into_iter().map(|refusal| (refusal.key, refusal.message)).collect()
-    })
 }
 
 #[derive(clap::Args)]
@@ -65,11 +55,28 @@ impl SeedFlags {
     }
 }
 
+/// Which runs of a scenario `run`, `check` and `sweep` make.
 #[derive(clap::Args)]
-pub struct ArmFlags {
+pub struct RunFlags {
+    #[command(flatten)]
+    pub seeds: SeedFlags,
+
     /// Run only this arm; repeat it for several [default: every arm]
     #[arg(long = "arm", value_name = "NAME")]
-    pub names: Vec<String>,
+    pub arms: Vec<String>,
+
+    #[command(flatten)]
+    pub set: SetFlags,
+}
+
+impl RunFlags {
+    pub fn experiment<'a>(
+        &self,
+        scenario: &'a Scenario,
+        replay: Replay,
+    ) -> Result<Experiment<'a>, ScenarioError> {
+        Experiment::new(scenario).seeds(self.seeds.of(scenario)).replay(replay).arms(&self.arms)
+    }
 }
 
 #[derive(clap::Args)]

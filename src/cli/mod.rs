@@ -1,5 +1,6 @@
 //! The command line. Each command is a file with an `Args` and its `run`.
 
+mod advice;
 mod check;
 mod completions;
 mod error;

@@ -8,7 +8,7 @@ use crate::scenario::{Override, Scenario, Source};
 use itertools::Itertools;
 
 use super::files::OutputFolder;
-use super::flags::{ArmFlags, ReportFlags, SeedFlags, SetFlags, load_checked};
+use super::flags::{ReportFlags, RunFlags};
 use super::{CliError, terminal};
 
 /// The results of every varied value stay in memory, where a sweep's go to disk.
@@ -24,13 +24,7 @@ pub struct Args {
     file: PathBuf,
 
     #[command(flatten)]
-    seeds: SeedFlags,
-
-    #[command(flatten)]
-    arms: ArmFlags,
-
-    #[command(flatten)]
-    set: SetFlags,
+    runs: RunFlags,
 
     /// Also run each of these values of one setting, and chart them
     #[arg(long, value_name = "KEY=A,B,C")]
@@ -52,14 +46,12 @@ impl Args {
             )));
         }
         let source = Source::read(&self.file)?;
-        let mut variants = vec![self.set.overrides.clone()];
+        let mut variants = vec![self.runs.set.overrides.clone()];
         for setting in self.vary.iter().flat_map(Axis::settings) {
-            variants.push([&self.set.overrides[..], &[setting]].concat());
+            variants.push([&self.runs.set.overrides[..], &[setting]].concat());
         }
-        let scenarios: Vec<_> = variants
-            .iter()
-            .map(|set| load_checked(&source, set, unknown_observed))
-            .try_collect()?;
+        let scenarios: Vec<_> =
+            variants.iter().map(|set| source.load_checked(set, unknown_observed)).try_collect()?;
         terminal::warn_about(&self.file, scenarios.iter().flat_map(|scenario| &scenario.warnings));
         let mut experiments: Vec<_> = scenarios
             .iter()
@@ -92,10 +84,7 @@ impl Args {
         scenario: &'a Scenario,
         overrides: &[Override],
     ) -> Result<Experiment<'a>, CliError> {
-        let experiment = Experiment::new(scenario)
-            .seeds(self.seeds.of(scenario))
-            .replay(Replay::new(&self.file, overrides))
-            .arms(&self.arms.names)?;
+        let experiment = self.runs.experiment(scenario, Replay::new(&self.file, overrides))?;
         Ok(if self.step_by_step { experiment.step_by_step() } else { experiment })
     }
 }

@@ -10,7 +10,7 @@ use crate::scenario::Override;
 use crate::world::Metric;
 
 use super::files::OutputFolder;
-use super::flags::{ArmFlags, SeedFlags, SetFlags};
+use super::flags::RunFlags;
 use super::{CliError, terminal};
 
 /// Run a scenario at every point of a grid; the same command resumes it after an interruption
@@ -29,13 +29,7 @@ pub struct Args {
     vary: Vec<Axis>,
 
     #[command(flatten)]
-    seeds: SeedFlags,
-
-    #[command(flatten)]
-    arms: ArmFlags,
-
-    #[command(flatten)]
-    set: SetFlags,
+    runs: RunFlags,
 
     /// Run only this part of the grid, counted from 1, for `flapsim merge` to join
     #[arg(long, value_name = "I/N")]
@@ -77,14 +71,14 @@ impl Args {
             ));
         }
         let grid = self.vary.try_into().map_err(CliError::Input)?;
-        check_keys(&grid, &self.set.overrides)?;
+        check_keys(&grid, &self.runs.set.overrides)?;
         let sweep = Sweep::new(Request {
             file: self.file.clone(),
-            overrides: self.set.overrides,
+            overrides: self.runs.set.overrides,
             grid,
-            arms: self.arms.names,
-            first_seed: self.seeds.first_seed,
-            seeds: self.seeds.seeds,
+            arms: self.runs.arms,
+            first_seed: self.runs.seeds.first_seed,
+            seeds: self.runs.seeds.seeds,
         })?;
         terminal::warn_about(&self.file, sweep.warnings());
         let folder = self.output.folder(&sweep.plan().scenario)?;

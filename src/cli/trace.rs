@@ -74,6 +74,10 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT", group = "view", conflicts_with = "json")]
     reporter: Option<ReporterName>,
 
+    /// Turn the simulator's shortcuts off and check every invariant, which is slower
+    #[arg(long)]
+    step_by_step: bool,
+
     /// Print JSON Lines
     #[arg(long)]
     json: bool,
@@ -103,6 +107,7 @@ impl Args {
     ) -> Result<(), CliError> {
         let setup = &arm.setup;
         let simulation = Simulation::new(setup, self.seed).strategy(strategy);
+        let simulation = if self.step_by_step { simulation.step_by_step() } else { simulation };
         let heading = format!("{}: arm {}, seed {}", scenario.name, arm.name, self.seed);
         let heading = if self.json { String::new() } else { printable(&heading) + "\n\n" };
         let begin =
@@ -146,8 +151,8 @@ impl Args {
             }
             ran
         };
-        let replay = self.set.replay(&self.file).command(&arm.name, self.seed);
-        ran.map_err(|what| RunError { what, replay }.into())
+        let replay = self.set.replay(&self.file).with_step_by_step(self.step_by_step);
+        ran.map_err(|what| RunError { what, replay: replay.command(&arm.name, self.seed) }.into())
     }
 
     fn arm_of<'a>(&self, scenario: &'a Scenario) -> Result<&'a Arm, CliError> {
@@ -281,5 +286,36 @@ faults: [{ at: 1m, nodes: [node-2], crash: node }]";
         assert!(String::from_utf8(out).unwrap().contains("has failed: its znode is gone"));
         assert!(matches!(&error, CliError::Breach(error) if error.replay == command));
         assert_eq!(error.report(), ExitCode::from(3));
+    }
+
+    /// Only the step-by-step mode runs the rounds in which nothing happens.
+    struct FailsInAnIdleRound;
+
+    impl Strategy for FailsInAnIdleRound {
+        fn round(&mut self, round: &mut Round<'_>) {
+            assert!(round.number() != 100, "round 100 was run");
+        }
+
+        fn next_round(&self) -> Option<u64> {
+            None
+        }
+    }
+
+    #[test]
+    fn a_breach_found_only_step_by_step_is_reproduced_by_its_replay() {
+        let scenario = Scenario::from_text("calm", "duration: 1h\ncluster: { nodes: 3 }").unwrap();
+        let strategy = |_: &Setup| Box::new(FailsInAnIdleRound) as Box<dyn Strategy>;
+        let trace = |command: &str| {
+            let Command::Trace(args) = Cli::parse_from(command.split(' ')).command else {
+                panic!()
+            };
+            args.show(&scenario, scenario.arm("blacklist").unwrap(), &strategy, io::sink())
+        };
+        assert!(trace("flapsim trace calm.yaml --seed 1 --arm blacklist").is_ok());
+
+        let command = "flapsim trace calm.yaml --seed 1 --arm blacklist --step-by-step";
+        let Err(CliError::Breach(error)) = trace(command) else { panic!("no breach was found") };
+        assert!(error.what.ends_with("round 100 was run"), "{error}");
+        assert_eq!(error.replay, command);
     }
 }

@@ -11,7 +11,7 @@ use crate::world::Metric;
 use itertools::Itertools;
 
 use super::flags::{ReportFlags, SeedFlags, SetFlags};
-use super::{CliError, terminal};
+use super::{CliError, advice, terminal};
 
 /// Find the best blacklist settings over one or more scenarios
 #[derive(clap::Args)]
@@ -140,7 +140,8 @@ impl Args {
             budget: self.budget,
             assumptions: self.assumptions.assumptions(),
         };
-        let tuning = Tuning::new(&entries, &options).map_err(CliError::input)?;
+        let tuning = Tuning::new(&entries, &options)
+            .map_err(|error| CliError::Input(advice::tune(&error)))?;
         let folder = self.report.folder(&first.name)?;
 
         let bar = terminal::progress(tuning.expected_runs());

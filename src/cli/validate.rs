@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::experiment::refusals;
+use crate::experiment::{Experiment, check};
 use crate::report::text::{count, duration, printable};
 use crate::scenario::Scenario;
 
@@ -30,7 +30,7 @@ impl Args {
     pub fn run(self) -> Result<(), CliError> {
         let mut diagnostics = Vec::new();
         for file in &self.files {
-            match self.set.load_checked(file, refusals) {
+            match self.set.load_checked(file, |it| check::diagnostics(&Experiment::new(it))) {
                 Ok(scenario) if self.json => print_json(&scenario)?,
                 Ok(scenario) => terminal::print(summary(file, &scenario))?,
                 Err(CliError::Input(found)) => diagnostics.push(found),

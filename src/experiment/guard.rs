@@ -14,11 +14,29 @@ pub struct RunError {
     pub replay: String,
 }
 
-/// Calls `run`, and says which invariant it broke, if any. A failed assertion counts as one, since
-/// it is as much in need of its seed.
+/// Calls `run`, and says which invariant it broke, if any. A panic counts as a broken invariant,
+/// because it too needs its seed to be reproduced.
 pub fn guard<T>(run: impl FnOnce() -> Result<T, Breach>) -> Result<T, String> {
     match catch_unwind(AssertUnwindSafe(run)) {
         Ok(outcome) => outcome.map_err(|breach| breach.to_string()),
-        Err(_) => Err("invariant broken: the run panicked".to_owned()),
+        Err(panic) => {
+            let formatted = panic.downcast_ref::<String>().map(String::as_str);
+            let message = formatted.or(panic.downcast_ref::<&str>().copied());
+            Err(format!("invariant broken: the run panicked: {}", message.unwrap_or("no message")))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_keeps_its_message() {
+        let slot = std::hint::black_box(7);
+        let literal = guard::<()>(|| panic!("no slot")).unwrap_err();
+        let formatted = guard::<()>(|| panic!("no slot {slot}")).unwrap_err();
+        assert_eq!(literal, "invariant broken: the run panicked: no slot");
+        assert_eq!(formatted, "invariant broken: the run panicked: no slot 7");
     }
 }

@@ -1,25 +1,19 @@
 //! The names of metrics and arms in a scenario, which its own layer cannot check.
 
-use crate::scenario::{Arm, Scenario, did_you_mean};
+use crate::scenario::{Arm, Diagnostic, Scenario, did_you_mean};
 use crate::world::Metric;
 
-/// Something in a scenario cannot be measured or checked as it stands.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Refusal {
-    /// The scenario key at fault, such as `expect.2`; empty if the baseline is.
-    pub key: String,
-    /// What is wrong, and what to do.
-    pub message: String,
+/// A diagnostic at a key of a loaded scenario, whose lines are no longer known.
+pub(super) fn diagnostic(scenario: &Scenario, key: String, message: String) -> Diagnostic {
+    Diagnostic { key, ..Diagnostic::new(&scenario.name, None, message) }
 }
 
 /// The entries of `observed` that name no metric.
-pub fn unknown_observed(scenario: &Scenario) -> Vec<Refusal> {
-    let refusal = |name: &String| {
-        let message = parse_metric(name).err()?;
-        Some(Refusal { key: format!("observed.{name}"), message })
+pub fn unknown_observed(scenario: &Scenario) -> Vec<Diagnostic> {
+    let unknown = |name: &String| {
+        Some(diagnostic(scenario, format!("observed.{name}"), parse_metric(name).err()?))
     };
-    scenario.observed.iter().filter_map(|(name, _)| refusal(name)).collect()
+    scenario.observed.iter().filter_map(|(name, _)| unknown(name)).collect()
 }
 
 /// The metric of a name, or a message that suggests one.

@@ -10,6 +10,7 @@ pub struct Replay {
     overrides: Vec<String>,
     /// Arms with a strategy that the command line does not have.
     custom_arms: Vec<String>,
+    step_by_step: bool,
 }
 
 impl Replay {
@@ -20,10 +21,11 @@ impl Replay {
             file: if file.starts_with('-') { format!("./{file}") } else { file },
             overrides: overrides.iter().map(ToString::to_string).collect(),
             custom_arms: Vec::new(),
+            step_by_step: false,
         }
     }
 
-    /// The same, but these arms' runs have no command.
+    /// A copy that gives no command for these arms' runs.
     pub(crate) fn with_custom_arms<'a>(
         &self,
         custom_arms: impl Iterator<Item = &'a String>,
@@ -31,7 +33,12 @@ impl Replay {
         Self { custom_arms: custom_arms.cloned().collect(), ..self.clone() }
     }
 
-    /// The same with more overrides, after its own.
+    /// A copy whose commands turn the shortcuts off, or leave them on.
+    pub(crate) fn with_step_by_step(self, step_by_step: bool) -> Self {
+        Self { step_by_step, ..self }
+    }
+
+    /// A copy with more overrides, which come last.
     pub(crate) fn with(&self, more: impl IntoIterator<Item = impl Display>) -> Self {
         let mut replay = self.clone();
         replay.overrides.extend(more.into_iter().map(|setting| setting.to_string()));
@@ -46,7 +53,8 @@ impl Replay {
     /// The `flapsim trace` command for one run, quoted for a POSIX shell.
     pub fn command(&self, arm: &str, seed: u64) -> String {
         if self.custom_arms.iter().any(|custom| custom == arm) {
-            return format!("# seed {seed} of arm {}, with its custom strategy", quote(arm));
+            let mode = if self.step_by_step { ", step by step" } else { "" };
+            return format!("# seed {seed} of arm {}, with its custom strategy{mode}", quote(arm));
         }
         let mut command = format!("flapsim trace {} --seed {seed}", quote(&self.file));
         let overrides = self.overrides.iter().map(|setting| ("--set", setting.as_str()));
@@ -54,7 +62,7 @@ impl Replay {
             let separator = if value.starts_with('-') { '=' } else { ' ' };
             command += &format!(" {flag}{separator}{}", quote(value));
         }
-        command
+        command + if self.step_by_step { " --step-by-step" } else { "" }
     }
 }
 

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::log::Log;
 use super::results::CustomStrategy;
-use super::{ArmResults, Replay, Results, RunError, Seeds, guard};
+use super::{ArmResults, Replay, Results, RunError, Seeds, guard, parallel};
 use crate::scenario::{Arm, Scenario, ScenarioError, Setup};
 use crate::scheduler::Strategy;
 use crate::sim::Observation;
@@ -119,7 +117,9 @@ impl<'a> Experiment<'a> {
         let runs = self.seeds.all().cartesian_product(0..self.arms.len());
         for batch in &runs.chunks(self.batch_size()) {
             let batch: Vec<_> = batch.collect();
-            let runs = self.run_batch(&batch, &results.arms, progress)?;
+            let runs = parallel::try_map(&batch, |&(seed, arm)| {
+                self.run_one(&results.arms[arm], seed).inspect(|_| progress())
+            })?;
             for ((seed, arm), (outcome, log)) in batch.into_iter().zip(runs) {
                 results.arms[arm].record(&outcome);
                 results.arms[arm].logs.extend(log.map(|log| (seed, log)));
@@ -150,25 +150,6 @@ impl<'a> Experiment<'a> {
         (BATCH_BYTES / largest).clamp(4 * threads, BATCH_RUNS * threads)
     }
 
-    /// Stops at a breach, but only after every earlier run, so that the first is the one reported.
-    fn run_batch(
-        &self,
-        batch: &[(u64, usize)],
-        arms: &[ArmResults],
-        progress: &(dyn Fn() + Sync),
-    ) -> Result<Vec<Run>, RunError> {
-        let first_breach = AtomicUsize::new(usize::MAX);
-        let run = |(index, &(seed, arm)): (usize, &(u64, usize))| {
-            (index < first_breach.load(Ordering::Relaxed)).then(|| {
-                self.run_one(&arms[arm], seed).inspect(|_| progress()).inspect_err(|_| {
-                    first_breach.fetch_min(index, Ordering::Relaxed);
-                })
-            })
-        };
-        let outcomes: Vec<_> = batch.par_iter().with_max_len(1).enumerate().map(run).collect();
-        outcomes.into_iter().flatten().collect()
-    }
-
     fn run_one(&self, arm: &ArmResults, seed: u64) -> Result<Run, RunError> {
         let is_logged = self.logs && self.seeds.count <= MOST_LOGGED_SEEDS;
         let mut log = is_logged.then(|| Log::new(LOG_BYTES / self.runs() as usize));
@@ -179,13 +160,35 @@ impl<'a> Experiment<'a> {
         if let Some(log) = &mut log {
             simulation = simulation.observer(log);
         }
-        let mut outcome = guard(|| simulation.run()).map_err(|what| RunError {
-            what,
-            replay: self.replay.with_custom_arms(self.custom.keys()).command(&arm.name, seed),
+        let mut outcome = guard(|| simulation.run()).map_err(|what| {
+            // Some invariants are checked only step by step, so the replay needs the same mode.
+            let replay =
+                self.replay.with_custom_arms(self.custom.keys()).with_step_by_step(!self.shortcuts);
+            RunError { what, replay: replay.command(&arm.name, seed) }
         })?;
         if !self.details {
-            (outcome.faults, outcome.nodes) = Default::default();
+            outcome.faults = Vec::new();
+            outcome.nodes = Vec::new();
         }
         Ok((outcome, log.and_then(Log::finish)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experiment::fixture::scenario;
+    use crate::sim::NodeId;
+
+    #[test]
+    fn a_breach_is_replayed_in_the_mode_that_found_it() {
+        let mut scenario = scenario(&["seeds=3"]);
+        // The cluster has no such node, so every run of this arm panics.
+        scenario.arms[1].setup.jobs[0].placement = vec![NodeId(99); 4];
+        let experiment = Experiment::new(&scenario);
+        let command = "flapsim trace test.yaml --seed 1 --arm blacklist";
+        assert_eq!(experiment.run().unwrap_err().replay, command);
+        let error = experiment.step_by_step().run().unwrap_err();
+        assert_eq!(error.replay, format!("{command} --step-by-step"));
     }
 }

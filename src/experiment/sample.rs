@@ -125,7 +125,7 @@ impl Sample {
     }
 
     /// The usual statistics.
-    pub fn summary(&self) -> Summary {
+    pub(crate) fn summary(&self) -> Summary {
         Summary {
             mean: self.mean(),
             ci95: self.mean().and_then(|_| self.capped_ci95()),

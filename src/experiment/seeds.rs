@@ -21,7 +21,7 @@ impl Seeds {
 
     /// The highest.
     pub fn last(self) -> u64 {
-        self.first + u64::from(self.count - 1)
+        self.first.saturating_add(u64::from(self.count - 1))
     }
 
     /// All of them, in order.

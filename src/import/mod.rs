@@ -1,4 +1,19 @@
-//! Scenarios made from a real cluster's own files.
+//! Scenarios made from a real cluster's own files: [`from_storm_yaml`], [`NimbusLog`] and
+//! [`from_outages`].
+//!
+//! ```
+//! use flapsim::Scenario;
+//! use flapsim::import::{Site, from_storm_yaml};
+//! use flapsim::scenario::StormYaml;
+//!
+//! let file = StormYaml::from_text("storm.yaml", "blacklist.scheduler.tolerance.count: 5")?;
+//! let imported = from_storm_yaml(&file, &Site { nodes: Some(40), ..Site::default() })?;
+//!
+//! let scenario = Scenario::from_text("cluster", &imported.scenario)?;
+//! assert_eq!(scenario.base.blacklist.tolerance_count, 5);
+//! assert_eq!(scenario.base.cluster.nodes().len(), 40);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod clock;
 mod draft;

@@ -8,23 +8,20 @@ mod run;
 mod sweep;
 #[cfg(test)]
 mod tests;
-pub mod text;
+pub(crate) mod text;
 pub mod trace;
 mod tune;
 
 pub use chart::Chart;
-pub use check::{
-    CheckLine, Status, changed_settings, check_headline, check_json, check_junit, check_lines,
-    check_markdown, check_summary, check_text,
-};
+pub use check::{check_json, check_junit, check_markdown, check_text};
 pub use figures::charts;
 pub use html::html;
-pub use run::{
-    Table, nodes_csv, notes, run_json, run_text, runs_csv, tables, varied_table, verdict,
-};
+pub use run::{nodes_csv, run_json, run_text, runs_csv};
 pub use sweep::{sweep_charts, sweep_csv, sweep_json, sweep_text};
 pub use tune::{pareto_chart, tune_json, tune_text};
 
+use check::{CheckLine, Status, changed_settings, check_headline, check_lines};
+use run::{Table, notes, tables, varied_table, verdict};
 use serde_json::{Value, json};
 
 use crate::experiment::sweep::VERSION;

@@ -9,25 +9,49 @@ use serde::Serialize;
 
 use super::limits;
 
-/// One thing that is wrong.
+/// One error in a file or an override.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Diagnostic {
-    /// The file, or the `--set` argument, that holds it.
+    /// The file, or the `KEY=VALUE` override, that holds the error.
     pub file: String,
-    /// Its line, counted from 1.
+    /// The line, counted from 1.
     pub line: Option<usize>,
-    /// Its key, such as `faults.0.loss`; empty if it concerns the whole file.
+    /// The key, such as `faults.0.loss`; empty if the error concerns the whole file.
     pub key: String,
-    /// What is wrong, and how to mend it.
+    /// What is wrong, and how to fix it.
     pub message: String,
+    #[serde(skip)]
+    pub(crate) advice: Option<Advice>,
+}
+
+/// Marks a diagnostic that concerns an argument of the call, so that a front end can name that
+/// argument in its own way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Advice {
+    /// The error is in an override.
+    FixOverride,
+    /// An override names an arm that another override could add.
+    AddArm,
+    /// A key that storm.yaml also sets can be overridden instead.
+    UseOverride,
+    /// The part of the log that was chosen is empty or too large.
+    ChangeWindow,
+    GiveDateOrder,
+    GiveTimeUnit,
+    CheckTimeUnit,
 }
 
 impl Diagnostic {
     pub(crate) fn new(file: &str, line: Option<usize>, message: impl Into<String>) -> Self {
-        Self { file: file.to_owned(), line, key: String::new(), message: message.into() }
+        let (file, message) = (file.to_owned(), message.into());
+        Self { file, line, key: String::new(), message, advice: None }
     }
 
-    /// One that concerns a whole file.
+    pub(crate) fn advising(self, advice: Advice) -> Self {
+        Self { advice: Some(advice), ..self }
+    }
+
+    /// A diagnostic about a whole file.
     pub(crate) fn in_file(path: &Path, message: impl Into<String>) -> Self {
         Self::new(&path.display().to_string(), None, message)
     }
@@ -48,14 +72,14 @@ impl fmt::Display for Diagnostic {
     }
 }
 
-/// Every mistake found in a file, shown one to a line.
+/// Every error found in a file, shown one to a line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ScenarioError {
     diagnostics: Vec<Diagnostic>,
 }
 
 impl ScenarioError {
-    /// Fails if there are any mistakes.
+    /// Fails if there are any diagnostics.
     pub(crate) fn check(mut diagnostics: Vec<Diagnostic>) -> Result<(), Self> {
         diagnostics.sort();
         diagnostics.dedup();
@@ -63,7 +87,7 @@ impl ScenarioError {
         if diagnostics.is_empty() { Ok(()) } else { Err(Self { diagnostics }) }
     }
 
-    /// The mistakes, by file and line.
+    /// The diagnostics, by file and line.
     pub fn diagnostics(&self) -> &[Diagnostic] {
         &self.diagnostics
     }

@@ -27,7 +27,7 @@ pub fn blacklist_block(blacklist: &Blacklist) -> Value {
 /// The value of a key such as `blacklist.damping.reuse`, if the blacklist's block has it.
 pub fn blacklist_value(blacklist: &Blacklist, key: &str) -> Option<String> {
     let root = json!({ "blacklist": blacklist_block(blacklist) });
-    key.split('.').try_fold(&root, |block, part| block.get(part)).map(typed)
+    key.split('.').try_fold(&root, |block, part| block.get(part)).map(plain)
 }
 
 /// Whether a key such as `blacklist.damping.reuse` can make a difference under a strategy.
@@ -41,7 +41,7 @@ pub fn applies_to(strategy: StrategyName, key: &str) -> bool {
 }
 
 /// A value as it is typed: text has no quotes.
-pub fn typed(value: &Value) -> String {
+pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 

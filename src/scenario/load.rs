@@ -9,8 +9,8 @@ use super::file::{ARM_KEYS, File};
 use super::resolve::{self, Checker, Hosts};
 use super::tree::{Origin, Tree, Value};
 use super::{
-    Arm, Diagnostic, Override, Scenario, Setup, Source, StormYaml, did_you_mean, limits, warnings,
-    yaml,
+    Advice, Arm, Diagnostic, Override, Scenario, Setup, Source, StormYaml, did_you_mean, limits,
+    warnings, yaml,
 };
 
 const DEFAULT_ARMS: &str = "{ none: { blacklist: { strategy: none } }, blacklist: {} }";
@@ -153,7 +153,9 @@ impl Loader<'_> {
         if let Some(file) = &self.storm_yaml {
             file.lay_into(tree, &mut pending);
         }
-        self.report(pending, None);
+        for set_twice in pending {
+            self.diagnostics.push(self.locate(set_twice, None).advising(Advice::UseOverride));
+        }
     }
 
     /// Applies the overrides of one arm, or those of the top level.
@@ -166,7 +168,7 @@ impl Loader<'_> {
             let origin = Origin::Override(index);
             let problem = arm.and_then(|_| refuse_in_arm(path[0]));
             if let Some(message) = problem.or_else(|| tree.set(&path, change.tree(origin)).err()) {
-                self.report(vec![PendingDiagnostic { path: Vec::new(), origin, message }], None);
+                self.diagnostics.push(self.in_override(index, message));
             }
         }
     }
@@ -176,17 +178,10 @@ impl Loader<'_> {
         for (index, change) in self.overrides.iter().enumerate() {
             if let Some(arm) = split_arm(change).0.filter(|&arm| !names().any(|name| name == arm)) {
                 let message = format!(
-                    "no arm is named `{arm}` (`--set arms.{arm}={{}}` adds it); {}",
+                    "no arm is named `{arm}` (`arms.{arm}={{}}` adds it); {}",
                     did_you_mean(arm, names())
                 );
-                self.report(
-                    vec![PendingDiagnostic {
-                        path: Vec::new(),
-                        origin: Origin::Override(index),
-                        message,
-                    }],
-                    None,
-                );
+                self.diagnostics.push(self.in_override(index, message).advising(Advice::AddArm));
             }
         }
     }
@@ -223,25 +218,29 @@ impl Loader<'_> {
     }
 
     fn report(&mut self, pending: Vec<PendingDiagnostic>, arm: Option<&str>) {
-        let Source { label, lines, .. } = self.source;
-        for PendingDiagnostic { path, origin, message } in pending {
-            let prefix = arm.into_iter().flat_map(|arm| ["arms", arm]);
-            let key = itertools::join(prefix.chain(path.iter().map(String::as_str)), ".");
-            self.diagnostics.push(match (origin, &self.storm_yaml) {
-                (Origin::StormYaml(index), Some(file)) if path.len() > 1 => {
-                    file.diagnostic(index, message)
-                }
-                (Origin::Override(index), _) => Diagnostic {
-                    file: format!("--set {}", self.overrides[index]),
-                    line: None,
-                    key,
-                    message,
-                },
-                _ => {
-                    Diagnostic { file: label.clone(), line: lines.of_origin(origin), key, message }
-                }
-            });
+        for found in pending {
+            self.diagnostics.push(self.locate(found, arm));
         }
+    }
+
+    /// Gives a diagnostic its file, line and full key.
+    fn locate(&self, found: PendingDiagnostic, arm: Option<&str>) -> Diagnostic {
+        let PendingDiagnostic { path, origin, message } = found;
+        let located = match (origin, &self.storm_yaml) {
+            (Origin::StormYaml(index), Some(file)) if path.len() > 1 => {
+                return file.diagnostic(index, message);
+            }
+            (Origin::Override(index), _) => self.in_override(index, message),
+            _ => Diagnostic::new(&self.source.label, self.source.lines.of_origin(origin), message),
+        };
+        let prefix = arm.into_iter().flat_map(|arm| ["arms", arm]);
+        let key = itertools::join(prefix.chain(path.iter().map(String::as_str)), ".");
+        Diagnostic { key, ..located }
+    }
+
+    fn in_override(&self, index: usize, message: String) -> Diagnostic {
+        Diagnostic::new(&self.overrides[index].to_string(), None, message)
+            .advising(Advice::FixOverride)
     }
 }
 

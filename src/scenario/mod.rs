@@ -10,7 +10,7 @@ pub(crate) mod format;
 mod gate;
 mod json;
 mod library;
-pub mod limits;
+pub(crate) mod limits;
 mod load;
 mod overrides;
 mod resolve;
@@ -33,15 +33,14 @@ pub use cluster::{Cluster, Node, Resources};
 pub use error::{Diagnostic, ScenarioError};
 pub use fault::{Crash, Effect, Fault, Master, Target};
 pub use gate::Gate;
-pub use library::BuiltIn;
 pub use overrides::Override;
 pub use setup::{Client, Job, Network, Protocol, Scaling, Setup, Timing, ZooKeeper};
 pub use source::Source;
 pub use storm_yaml::StormYaml;
-pub use suggest::{closest, did_you_mean};
 pub use units::{Range, Share};
 pub(crate) use {
-    error::quoted, storm_yaml::KEYS, text::Lines, text::read_text, units::decimal_point,
+    error::Advice, error::quoted, library::BuiltIn, storm_yaml::KEYS, suggest::did_you_mean,
+    text::Lines, text::read_text, units::decimal_point,
 };
 
 /// A scenario file, read and checked, with every arm spelt out.

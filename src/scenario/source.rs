@@ -81,8 +81,8 @@ impl Source {
         &self.text
     }
 
-    /// A mistake at a key such as `expect.0`, with this file's name and that key's line.
-    pub fn diagnostic_at(&self, key: &str, message: impl Into<String>) -> Diagnostic {
+    /// A diagnostic at a key such as `expect.0`, with this file's name and that key's line.
+    fn diagnostic_at(&self, key: &str, message: impl Into<String>) -> Diagnostic {
         let origin = self.tree.origin_of(&key.split('.').collect::<Vec<_>>());
         Diagnostic {
             key: key.to_owned(),
@@ -98,14 +98,14 @@ impl Source {
         self.load_checked(overrides, |_| Vec::new())
     }
 
-    /// Like [`Self::load`], but also reports the keys and messages that `check` returns.
+    /// Like [`Self::load`], but also reports the diagnostics of `check`, each at its key's line.
     ///
-    /// So that all mistakes are found at once, `check` may be shown a scenario that has some. It
-    /// must not run it.
-    pub fn load_checked(
+    /// `check` may be given an invalid scenario, so that every error is found at once. It must not
+    /// run that scenario.
+    pub(crate) fn load_checked(
         &self,
         overrides: &[Override],
-        check: impl FnOnce(&Scenario) -> Vec<(String, String)>,
+        check: impl FnOnce(&Scenario) -> Vec<Diagnostic>,
     ) -> Result<Scenario, ScenarioError> {
         let (scenario, mut diagnostics) = load::load(self, overrides);
         let found = scenario
@@ -113,9 +113,8 @@ impl Source {
             .filter(|scenario| !scenario.arms.is_empty())
             .map(check)
             .unwrap_or_default();
-        diagnostics
-            .extend(found.into_iter().map(|(key, message)| self.diagnostic_at(&key, message)));
+        diagnostics.extend(found.into_iter().map(|it| self.diagnostic_at(&it.key, it.message)));
         ScenarioError::check(diagnostics)?;
-        Ok(scenario.expect("a file without mistakes gives a scenario"))
+        Ok(scenario.expect("a file without diagnostics gives a scenario"))
     }
 }

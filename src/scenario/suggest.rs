@@ -12,7 +12,10 @@ pub(super) fn edits_within(allowed: usize, from: &str, to: &str) -> Option<usize
 }
 
 /// The candidate that `word` is most likely a slip for, if any is near enough.
-pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(super) fn closest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let word = word.chars().take(limits::NAME_LENGTH).collect::<String>().to_lowercase();
     let allowed = (word.len() / 3).clamp(1, 4);
     let distance = |candidate: &str| {

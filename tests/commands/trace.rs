@@ -26,6 +26,14 @@ fn crash() -> Project {
 }
 
 #[test]
+fn a_trace_step_by_step_shows_the_same_bans() {
+    let project = crash();
+    let bans = |mode| lines(&project, &format!("crash.yaml --json --kind strike,banned {mode}"));
+    assert!(!bans("").is_empty());
+    assert_eq!(bans("--step-by-step"), bans(""));
+}
+
+#[test]
 fn a_trace_adds_up_to_the_metrics_of_its_run() {
     let project = Project::new("");
     let events = lines(&project, "flaps.yaml --seed 3 --json");

@@ -29,8 +29,8 @@ fn every_scenario_has_a_description_no_warning_and_lessons_that_hold() {
             assert_eq!(scenario.warnings, [""; 0], "{file:?}");
             let experiment = Experiment::new(&scenario).seeds(Seeds { first: 1, count: 20 });
             let checked =
-                Check::new(&experiment, None).unwrap().judge(&experiment.run().unwrap(), 0);
-            assert_eq!(checked.failures(), 0, "{file:?}: {:#?}", checked.bounds);
+                Check::new(&experiment, None).unwrap().judge_alone(&experiment.run().unwrap());
+            assert_eq!(checked.failures(), 0, "{file:?}: {checked:#?}");
             files += 1;
         }
     }

@@ -107,6 +107,8 @@ fn each_mistake_is_reported_once_with_its_fix() {
 
 #[test]
 fn a_bad_override_is_blamed_on_itself() {
+    let folder = Folder::new();
+    folder.write("s.yaml", BASE);
     for (change, fix) in [
         ("blacklist.tolerance_cout=2", "did you mean `tolerance_count`?"),
         ("timing.monitor_every=5", "no unit"),
@@ -116,8 +118,12 @@ fn a_bad_override_is_blamed_on_itself() {
         ("arms.none.seeds=3", "not a key that an arm can override"),
     ] {
         let message = load_with(BASE, &[change]).unwrap_err().to_string();
-        assert!(message.starts_with(&format!("--set {change}: ")), "{message}");
+        assert!(message.starts_with(&format!("{change}: ")), "{message}");
         assert_has(&message, fix);
+        assert_has(
+            &folder.refusal(&format!("validate s.yaml --set {change}")),
+            &format!("error: --set {change}: "),
+        );
     }
     assert!("seeds".parse::<Override>().is_err() && "a..b=1".parse::<Override>().is_err());
 }

@@ -2,8 +2,6 @@
 
 use std::fmt::Write;
 
-use flapsim::scenario::limits;
-
 use crate::*;
 
 #[test]
@@ -41,7 +39,7 @@ fn each_limit_is_named_in_its_refusal() {
         (with(&format!("jobs: {}", "[".repeat(1_000_000))), "limit of 64"),
         (with(&format!("jobs:\n{}1", "- ".repeat(100_000))), "limit of 64"),
         (with(&format!("a0: &a0 x\n{}", doubling.collect::<String>())), "limit of 5000000"),
-        ("#".repeat(limits::FILE_BYTES as usize + 1), "limit of 32 MiB"),
+        ("#".repeat((32 << 20) + 1), "limit of 32 MiB"),
     ] {
         folder.write("s.yaml", text);
         assert_has(&capped(&folder, "validate s.yaml"), limit);
@@ -51,7 +49,7 @@ fn each_limit_is_named_in_its_refusal() {
 #[test]
 fn a_list_of_too_many_rows_is_refused() {
     let folder = Folder::new();
-    folder.write("list", format!("node,start,end\n{}", "a\n".repeat(2 * limits::ROWS)));
+    folder.write("list", format!("node,start,end\n{}", "a\n".repeat(2_000_000)));
     assert_has(&folder.refusal("import outages list"), "limit of 1000000 rows");
 }
 
@@ -87,6 +85,6 @@ fn a_mistake_on_every_line_stops_at_the_limit() {
     let mut text = format!("{BASE}faults:\n");
     (0..5000).for_each(|_| writeln!(text, "- {{ at: 5, share: 5%, pause: true }}").unwrap());
     let error = load_with(&text, &[]).unwrap_err();
-    assert_eq!(error.diagnostics().len(), limits::DIAGNOSTICS);
+    assert_eq!(error.diagnostics().len(), 100);
     assert_has(&error.to_string(), "stopped after 100 mistakes");
 }

@@ -25,7 +25,7 @@ pub struct Baseline {
 #[derive(Debug, thiserror::Error)]
 pub enum BaselineError {
     /// It is something else, or damaged.
-    #[error("it is not a baseline, or is damaged ({0}); restore it, or delete it and use --update")]
+    #[error("it is not a baseline, or is damaged ({0}); restore it, or store the results again")]
     Damaged(#[from] serde_json::Error),
     /// A later release wrote it.
     #[error("it has format {0}, and this flapsim reads format {FORMAT}; upgrade flapsim")]

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::CheckError;
 use super::baseline::{Baseline, StoredArm, StoredScenario};
 use super::regression::{Shift, Threshold, Trend, censoring_steps};
 use super::settings::{self, ChangedSetting};
@@ -13,7 +14,7 @@ use crate::world::{MODEL_VERSION, Metric};
 const DEFAULT_METRICS: [Metric; 3] = [Metric::Downtime, Metric::WastedCapacity, Metric::Exposure];
 /// A run that is censored in one of these did not recover.
 const RECOVERY: [Metric; 2] = [Metric::Convergence, Metric::Settling];
-/// How many changed keys a refusal names.
+/// How many changed keys an error names.
 const NAMED_KEYS: usize = 5;
 
 /// One arm against the baseline, in one respect.
@@ -60,17 +61,17 @@ struct GatedArm {
 }
 
 impl Gated {
-    pub fn new(experiment: &Experiment, baseline: &Baseline) -> Result<Self, String> {
+    pub fn new(experiment: &Experiment, baseline: &Baseline) -> Result<Self, CheckError> {
         let gate = &experiment.scenario.gate;
-        let stored = baseline.scenario(&experiment.scenario.name);
         let stored =
-            stored.ok_or("the baseline does not hold this scenario; add it with --update")?;
+            baseline.scenario(&experiment.scenario.name).ok_or(CheckError::MissingScenario)?;
         require_same_runs(experiment, stored)?;
         let mut gated = Self { seeds: stored.seeds, changed: Vec::new(), arms: Vec::new() };
         for arm in &experiment.arms {
-            let old = stored.arms.get(&arm.name).ok_or_else(|| {
-                format!("the baseline has no arm `{}`; add it with --update", arm.name)
-            })?;
+            let old = stored
+                .arms
+                .get(&arm.name)
+                .ok_or_else(|| CheckError::MissingArm(arm.name.clone()))?;
             let now = settings::of(&arm.setup, gate);
             gated.changed.extend(settings::changes(&arm.name, &old.settings, &now));
             // Turning the blacklist off must not turn its gate off too.
@@ -83,13 +84,7 @@ impl Gated {
         let of_the_test = gated.changed.iter().filter(|setting| setting.changes_the_test());
         let keys = of_the_test.map(|setting| format!("`{}`", setting.key)).sorted().dedup();
         let keys = keys.take(NAMED_KEYS).join(", ");
-        if keys.is_empty() {
-            return Ok(gated);
-        }
-        Err(format!(
-            "the test itself changed since the baseline ({keys}), so the results do not \
-             compare; if that is meant, record it with --update"
-        ))
+        if keys.is_empty() { Ok(gated) } else { Err(CheckError::TestChanged(keys)) }
     }
 
     pub fn weight(&self) -> usize {
@@ -104,50 +99,37 @@ impl Gated {
     }
 }
 
-fn require_same_runs(experiment: &Experiment, stored: &StoredScenario) -> Result<(), String> {
-    if stored.model_version != MODEL_VERSION {
-        return Err(format!(
-            "the baseline was made by model version {}, and this is version {MODEL_VERSION}; \
-             run --update on the settings that it stands for",
-            stored.model_version
-        ));
-    }
-    let (Seeds { first, count }, seeds) = (stored.seeds, experiment.seeds);
-    if count < 2 {
-        return Err("a baseline needs at least 2 seeds; --update it with more".into());
-    }
-    let last = first.saturating_add(u64::from(count - 1));
-    if first < seeds.first || last > seeds.last() {
-        return Err(format!(
-            "the baseline holds seeds {first} to {last}, and this check runs {} to {}; \
-             pass --first-seed {first} --seeds {count}, or --update it",
-            seeds.first,
-            seeds.last()
-        ));
-    }
+fn require_same_runs(experiment: &Experiment, stored: &StoredScenario) -> Result<(), CheckError> {
+    let run = experiment.seeds;
     let is_gone = |name: &&String| !experiment.scenario.arms.iter().any(|arm| arm.name == **name);
-    stored.arms.keys().find(is_gone).map_or(Ok(()), |name| {
-        Err(format!("the baseline's arm `{name}` is gone; put it back, or drop it with --update"))
-    })
+    if stored.model_version != MODEL_VERSION {
+        Err(CheckError::ModelVersion(stored.model_version))
+    } else if stored.seeds.count < 2 {
+        Err(CheckError::TooFewSeeds)
+    } else if stored.seeds.first < run.first || stored.seeds.last() > run.last() {
+        Err(CheckError::OtherSeeds { stored: stored.seeds, run })
+    } else if let Some(name) = stored.arms.keys().find(is_gone) {
+        Err(CheckError::RemovedArm(name.clone()))
+    } else {
+        Ok(())
+    }
 }
 
 impl GatedArm {
-    fn new(arm: &Arm, old: &StoredArm, gate: &Gate, seeds: Seeds) -> Result<Self, String> {
+    fn new(arm: &Arm, old: &StoredArm, gate: &Gate, seeds: Seeds) -> Result<Self, CheckError> {
         let has_jobs = !arm.setup.jobs.is_empty() || old.sample(Metric::Downtime, seeds).is_some();
         let exists = |metric: &Metric| has_jobs || !metric.needs_jobs();
         let metrics: Vec<_> = match &gate.metrics {
-            Some(names) => names.iter().map(|name| parse_metric(name)).try_collect()?,
+            Some(names) => names
+                .iter()
+                .map(|name| parse_metric(name).map_err(CheckError::Unmeasurable))
+                .try_collect()?,
             None => DEFAULT_METRICS.into_iter().filter(exists).collect(),
         };
         let stored = |metric: Metric| {
-            require_jobs(metric, arm)?;
-            old.sample(metric, seeds).ok_or_else(|| {
-                format!(
-                    "the baseline lacks `{}` for some seed of arm `{}`; restore it, or use --update",
-                    metric.name(),
-                    arm.name
-                )
-            })
+            require_jobs(metric, arm).map_err(CheckError::Unmeasurable)?;
+            old.sample(metric, seeds)
+                .ok_or_else(|| CheckError::MissingValue { arm: arm.name.clone(), metric })
         };
         Ok(Self {
             name: arm.name.clone(),
@@ -160,7 +142,7 @@ impl GatedArm {
     }
 
     fn compare(&self, results: &Results, seeds: Seeds, threshold: Threshold) -> Vec<Comparison> {
-        let arm = results.arm(&self.name).expect("the plan was made for these arms");
+        let arm = results.arm(&self.name).expect("the check was made for these arms");
         let now = |metric| -> Sample {
             let readings = arm.sample(metric).expect("the arm was checked for jobs").readings();
             readings

@@ -1,9 +1,34 @@
 //! Checks for CI: a scenario's `expect` lines, and its results against a baseline.
 //!
-//! Whatever can be wrong with a check is found when it is set up, before any run.
+//! [`Check::new`] finds everything that can be wrong with a check, before any run.
+//!
+//! ```
+//! use flapsim::experiment::check::{Baseline, Check};
+//! use flapsim::{Experiment, Scenario};
+//!
+//! let scenario = Scenario::from_text(
+//!     "bad-rack",
+//!     "duration: 1h
+//! seeds: 10
+//! cluster: { racks: 3, nodes_per_rack: 3 }
+//! jobs: [{ name: wordcount, workers: 12 }]
+//! faults: [{ at: 5m, for: 40m, racks: [rack-1], loss: 50% }]
+//! expect: [blacklist.downtime.mean < none.downtime.mean]",
+//! )?;
+//! let experiment = Experiment::new(&scenario);
+//! let mut baseline = Baseline::default();
+//! baseline.store(&experiment.run()?);
+//!
+//! let check = Check::new(&experiment, Some(&baseline))?;
+//! let checked = check.judge_alone(&experiment.run()?);
+//! assert_eq!(checked.failures(), 0);
+//! println!("{}", flapsim::report::check_text(&[checked]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod baseline;
 mod bound;
+mod error;
 mod expect;
 mod gate;
 mod regression;
@@ -14,15 +39,17 @@ mod tests;
 use itertools::Itertools;
 
 pub use baseline::{Baseline, BaselineError};
-pub use bound::{Bound, Miss};
-pub use expect::Figure;
-pub use gate::{Comparison, Measure};
+pub use error::CheckError;
+// Public only so that `benches/gate.rs` can resample the gate's decisions.
+#[doc(hidden)]
 pub use regression::{Shift, Threshold, Trend};
-pub use settings::ChangedSetting;
+pub(crate) use {
+    bound::Bound, bound::Miss, gate::Comparison, gate::Measure, settings::ChangedSetting,
+};
 
-use super::names::{parse_metric, require_jobs};
-use super::{Experiment, Refusal, Results, unknown_observed};
-use crate::scenario::{Arm, Scenario};
+use super::names::{diagnostic, parse_metric, require_jobs};
+use super::{Experiment, Results, unknown_observed};
+use crate::scenario::{Arm, Diagnostic, ScenarioError};
 use expect::Expectation;
 use gate::Gated;
 
@@ -33,37 +60,27 @@ pub struct Check {
     gated: Option<Gated>,
 }
 
-/// How one scenario fared.
+/// How one scenario fared. The `check_*` functions of [`report`](crate::report) give the details.
 #[derive(Clone, Debug)]
 pub struct Checked {
     /// The scenario's name.
     pub scenario: String,
     /// Its `expect` lines, in order.
-    pub bounds: Vec<Bound>,
+    pub(crate) bounds: Vec<Bound>,
     /// Its comparisons with the baseline.
-    pub comparisons: Vec<Comparison>,
+    pub(crate) comparisons: Vec<Comparison>,
     /// The evidence that each of those needed.
-    pub threshold: Threshold,
+    pub(crate) threshold: Threshold,
     /// The settings that differ from the baseline's.
-    pub changed: Vec<ChangedSetting>,
+    pub(crate) changed: Vec<ChangedSetting>,
 }
 
 impl Check {
     /// Reads the scenario's `expect` lines and `gate` block, and finds its runs in the baseline.
-    pub fn new(experiment: &Experiment, baseline: Option<&Baseline>) -> Result<Self, Vec<Refusal>> {
-        let lines = experiment.scenario.expect.iter().enumerate().map(|(index, line)| {
-            Expectation::parse(line, &experiment.arms, experiment.seeds.count).map_err(|why| {
-                Refusal { key: format!("expect.{index}"), message: format!("in `{line}`: {why}") }
-            })
-        });
-        let (expectations, mut errors): (Vec<_>, Vec<_>) = lines.partition_result();
-        errors.extend(gate_errors(experiment));
-        errors.extend(unknown_observed(experiment.scenario));
-        if !errors.is_empty() {
-            return Err(errors);
-        }
-        let gated = baseline.map(|baseline| Gated::new(experiment, baseline)).transpose();
-        let gated = gated.map_err(|message| vec![Refusal { key: String::new(), message }])?;
+    pub fn new(experiment: &Experiment, baseline: Option<&Baseline>) -> Result<Self, CheckError> {
+        let (expectations, diagnostics) = read(experiment);
+        ScenarioError::check(diagnostics)?;
+        let gated = baseline.map(|baseline| Gated::new(experiment, baseline)).transpose()?;
         Ok(Self { expectations, gated })
     }
 
@@ -77,9 +94,16 @@ impl Check {
         self.expectations.is_empty() && self.weight() == 0
     }
 
-    /// Judges the results of the experiment that it was made for. `total_weight` is that of
-    /// every check that passes or fails together with this one, itself included.
+    /// Judges the results of the experiment that this check was made for, when no other scenario
+    /// is checked with it.
+    pub fn judge_alone(&self, results: &Results) -> Checked {
+        self.judge(results, self.weight())
+    }
+
+    /// Judges one of several scenarios that pass or fail together, and so share the 5% allowed for
+    /// false alarms. `total_weight` is the sum of [`Self::weight`] over all their checks.
     pub fn judge(&self, results: &Results, total_weight: usize) -> Checked {
+        let total_weight = total_weight.max(self.weight());
         let threshold = Threshold { min_effect: results.scenario.gate.min_effect.0, total_weight };
         let gated = self.gated.as_ref();
         Checked {
@@ -106,22 +130,35 @@ impl Checked {
 }
 
 /// Everything that is wrong with a scenario's `expect`, `gate` and `observed`.
-pub fn refusals(scenario: &Scenario) -> Vec<Refusal> {
-    Check::new(&Experiment::new(scenario), None).err().unwrap_or_default()
+pub(crate) fn diagnostics(experiment: &Experiment) -> Vec<Diagnostic> {
+    read(experiment).1
 }
 
-fn gate_errors(experiment: &Experiment) -> Vec<Refusal> {
+fn read(experiment: &Experiment) -> (Vec<Expectation>, Vec<Diagnostic>) {
+    let scenario = experiment.scenario;
+    let lines = scenario.expect.iter().enumerate().map(|(index, line)| {
+        Expectation::parse(line, &experiment.arms, experiment.seeds.count).map_err(|why| {
+            diagnostic(scenario, format!("expect.{index}"), format!("in `{line}`: {why}"))
+        })
+    });
+    let (expectations, mut diagnostics): (Vec<_>, Vec<_>) = lines.partition_result();
+    diagnostics.extend(gate_diagnostics(experiment));
+    diagnostics.extend(unknown_observed(scenario));
+    (expectations, diagnostics)
+}
+
+fn gate_diagnostics(experiment: &Experiment) -> Vec<Diagnostic> {
     let (gate, arms) = (&experiment.scenario.gate, &experiment.scenario.arms);
     let is_gated = |arm: &&Arm| gate.arms.as_ref().is_none_or(|names| names.contains(&arm.name));
     let metrics = gate.metrics.iter().flatten().enumerate().filter_map(|(index, name)| {
         let usable = parse_metric(name).and_then(|metric| {
             arms.iter().filter(is_gated).try_for_each(|arm| require_jobs(metric, arm))
         });
-        Some(Refusal { key: format!("gate.metrics.{index}"), message: usable.err()? })
+        Some(diagnostic(experiment.scenario, format!("gate.metrics.{index}"), usable.err()?))
     });
     let missing = gate.arms.iter().flatten().enumerate().filter_map(|(index, name)| {
         let message = experiment.scenario.arm(name).err()?.diagnostics()[0].message.clone();
-        Some(Refusal { key: format!("gate.arms.{index}"), message })
+        Some(diagnostic(experiment.scenario, format!("gate.arms.{index}"), message))
     });
     metrics.chain(missing).collect()
 }

@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::experiment::Seeds;
 use crate::experiment::fixture::{results, results_of, scenario};
+use crate::scenario::Scenario;
 use crate::world::Metric;
 
 /// Seed `n` takes `n` minutes with the blacklist and `4n` without, where the last two never converge.
@@ -20,11 +21,11 @@ fn expecting(line: &str, changes: &[&str]) -> Scenario {
 
 fn bound(scenario: &Scenario, value: impl Fn(&str, Metric, u64) -> f64) -> Bound {
     let check = Check::new(&Experiment::new(scenario), None).unwrap();
-    check.judge(&results(scenario, value), 0).bounds.remove(0)
+    check.judge_alone(&results(scenario, value)).bounds.remove(0)
 }
 
-fn refusal(scenario: &Scenario, baseline: Option<&Baseline>) -> String {
-    Check::new(&Experiment::new(scenario), baseline).unwrap_err().remove(0).message
+fn error_of(scenario: &Scenario, baseline: Option<&Baseline>) -> String {
+    Check::new(&Experiment::new(scenario), baseline).unwrap_err().to_string()
 }
 
 fn baseline() -> Baseline {
@@ -41,7 +42,7 @@ fn gate(changes: &[&str], changed: Metric, change: impl Fn(f64, u64) -> f64) -> 
         value if metric == changed => change(value, seed),
         value => value,
     };
-    check.judge(&results(&scenario, value), check.weight())
+    check.judge_alone(&results(&scenario, value))
 }
 
 #[test]
@@ -84,11 +85,11 @@ fn a_line_that_cannot_be_judged_is_refused_with_its_fix() {
         ("1 < blacklist.bans.mean < 3", "one comparison a line"),
         ("1 < 2", "names no figure"),
     ] {
-        let message = refusal(&expecting(line, &[]), None);
+        let message = error_of(&expecting(line, &[]), None);
         assert!(message.contains(advice), "{message}");
     }
     let jobless = expecting("none.downtime.mean < 5m", &["jobs=[]"]);
-    assert!(refusal(&jobless, None).contains("measured on jobs"));
+    assert!(error_of(&jobless, None).contains("measured on jobs"));
 }
 
 #[test]
@@ -178,6 +179,14 @@ fn the_comparisons_of_a_check_share_its_false_alarms() {
 }
 
 #[test]
+fn a_total_weight_below_the_check_s_own_does_not_loosen_it() {
+    let scenario = scenario(&[]);
+    let check = Check::new(&Experiment::new(&scenario), Some(&baseline())).unwrap();
+    // Downtime weighs 3, and wasted capacity, exposure and censored runs 1 each.
+    assert_eq!(check.judge(&results(&scenario, minutes), 0).threshold.total_weight, 6);
+}
+
+#[test]
 fn changed_settings_are_listed() {
     let checked = gate(&["arms.blacklist.blacklist.tolerance_count=5"], Metric::Bans, |v, _| v);
     let key = "blacklist.tolerance_count".to_owned();
@@ -198,16 +207,17 @@ fn a_baseline_of_another_test_is_refused() {
         ("arms.new={}", "no arm `new`"),
         ("jobs=[]", "measured on jobs"),
     ] {
-        let message = refusal(&scenario(&[change]), Some(&baseline()));
+        let message = error_of(&scenario(&[change]), Some(&baseline()));
         assert!(message.contains(cause), "{message}");
     }
-    assert!(refusal(&scenario(&[]), Some(&Baseline::default())).contains("--update"));
+    let error = Check::new(&Experiment::new(&scenario(&[])), Some(&Baseline::default())).err();
+    assert_eq!(error, Some(CheckError::MissingScenario));
 }
 
 #[test]
 fn a_baseline_of_another_model_or_with_a_damaged_row_is_refused() {
     let edited = |old, new| Baseline::from_bytes(baseline().to_json().replace(old, new).as_bytes());
-    let cause = |old, new| refusal(&scenario(&[]), Some(&edited(old, new).unwrap()));
+    let cause = |old, new| error_of(&scenario(&[]), Some(&edited(old, new).unwrap()));
     assert!(cause("\"model_version\": ", "\"model_version\": 99").contains("model version 99"));
     assert!(cause("\"7 420", "\"8 420").contains("for some seed"));
     assert!(matches!(edited("\"format\": 1", "\"format\": 2"), Err(BaselineError::Format(2))));
@@ -220,7 +230,7 @@ fn a_reformatted_baseline_has_the_same_settings() {
     let baseline = Baseline::from_bytes(saved.as_bytes()).unwrap();
     let scenario = scenario(&[]);
     let check = Check::new(&Experiment::new(&scenario), Some(&baseline)).unwrap();
-    assert_eq!(check.judge(&results(&scenario, minutes), check.weight()).changed, []);
+    assert_eq!(check.judge_alone(&results(&scenario, minutes)).changed, []);
 }
 
 #[test]
@@ -228,7 +238,7 @@ fn extra_seeds_pair_with_the_baseline_by_seed() {
     let scenario = scenario(&[]);
     let experiment = Experiment::new(&scenario).seeds(Seeds { first: 0, count: 30 });
     let check = Check::new(&experiment, Some(&baseline())).unwrap();
-    let checked = check.judge(&results_of(&experiment, minutes), 4);
+    let checked = check.judge_alone(&results_of(&experiment, minutes));
     let Measure::Mean(_, shift) = checked.comparisons[0].measure else {
         panic!("means come first")
     };
@@ -244,8 +254,8 @@ proptest! {
     ) {
         let scenario = expecting(&line, &[]);
         match Check::new(&Experiment::new(&scenario), None) {
-            Ok(check) => prop_assert_eq!(check.judge(&results(&scenario, minutes), 0).total(), 1),
-            Err(refusals) => prop_assert_eq!(&refusals[0].key, "expect.0"),
+            Ok(check) => prop_assert_eq!(check.judge_alone(&results(&scenario, minutes)).total(), 1),
+            Err(error) => prop_assert!(error.to_string().starts_with("test: expect.0: ")),
         }
     }
 

@@ -89,10 +89,7 @@ fn open_locked(path: &Path) -> Result<File, SweepError> {
     let file = File::options().read(true).write(true).create(true).truncate(false).open(path);
     let file = file.map_err(SweepError::at(path))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(SweepError::Refused(format!(
-            "another flapsim is writing {}; wait for it, or use another --out",
-            path.display()
-        ))),
+        Err(TryLockError::WouldBlock) => Err(SweepError::Locked(path.to_owned())),
         // Some cluster file systems have no locks.
         _ => Ok(file),
     }
@@ -261,23 +258,17 @@ impl Journal {
 }
 
 fn refuse_other_sweeps(folder: &Path, plan: &Plan) -> Result<(), SweepError> {
-    let refuse = |path: &Path, why: String| {
-        Err(SweepError::Refused(format!(
-            "{} {why}; use another --out, or let `flapsim sweep --restart` delete that sweep",
-            path.display()
-        )))
-    };
     // Results are listed first: a journal is always older than those made from it.
     let (results, mut is_known) = (files_in(folder, is_result)?, false);
     for path in files_in(folder, is_journal)? {
         let Some((header, _)) = Cursor::open(&path)? else { continue };
-        if let Some(what) = plan.difference(&header.plan) {
-            return refuse(&path, format!("is from another sweep, which differs in {what}"));
+        if let Some(mismatch) = plan.difference(&header.plan) {
+            return Err(SweepError::OtherSweep { path, mismatch });
         }
         is_known = true;
     }
     match results.first() {
-        Some(path) if !is_known => refuse(path, "is from a sweep whose journal is gone".to_owned()),
+        Some(path) if !is_known => Err(SweepError::NoJournal(path.clone())),
         _ => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::journal::{Cursor, Header, journals_in};
-use super::{Journal, Plan, Shard, SweepError, VERSION};
+use super::{Journal, Mismatch, Plan, Shard, SweepError, VERSION};
 
 /// How many missing shards a message names.
 const NAMED: usize = 20;
@@ -26,10 +26,7 @@ impl Shards {
         for folder in folders {
             let found = journals_in(folder)?;
             if found.is_empty() {
-                return refuse(format!(
-                    "{} holds no shard; name the --out folders of `flapsim sweep --shard`",
-                    folder.display()
-                ));
+                return Err(SweepError::NoShard(folder.clone()));
             }
             paths.extend(found);
         }
@@ -42,13 +39,12 @@ impl Shards {
         for path in &paths {
             let (Header { plan: own_plan, shard, .. }, cursor) = open(path)?;
             let difference =
-                plan.difference(&own_plan).or((shard.of != of).then_some("the number of shards"));
-            let [first, this] = [first, path].map(|path| path.display());
-            if let Some(what) = difference {
-                return refuse(format!(
-                    "{first} and {this} are mismatched: they differ in {what}; run every shard with the same command and files"
-                ));
+                plan.difference(&own_plan).or((shard.of != of).then_some(Mismatch::ShardCount));
+            if let Some(mismatch) = difference {
+                let paths = [first.clone(), path.clone()];
+                return Err(SweepError::MismatchedShards { paths, mismatch });
             }
+            let this = path.display();
             let mut missing = shard.points(&plan);
             cursor.clone().pass(&mut missing)?;
             if missing.len() > 0 {

@@ -1,5 +1,26 @@
 //! One experiment for each point of a grid, streamed to a journal from which it can be resumed,
 //! or merged with other machines' shards.
+//!
+//! ```
+//! use flapsim::experiment::sweep::{Journal, Request, Shard, Sweep};
+//!
+//! let sweep = Sweep::new(Request {
+//!     file: "scenarios/bad-switch.yaml".into(),
+//!     overrides: vec!["duration=30m".parse()?],
+//!     grid: vec!["faults.0.loss=20%..60%:20%".parse()?].try_into()?,
+//!     arms: Vec::new(),
+//!     first_seed: 1,
+//!     seeds: Some(2),
+//! })?;
+//! let folder = tempfile::tempdir()?;
+//! let mut journal = Journal::open(folder.path(), sweep.plan(), Shard::WHOLE)?;
+//! sweep.run(&mut journal, &|| ())?;
+//!
+//! let mut csv = Vec::new();
+//! flapsim::report::sweep_csv(journal.finished().unwrap(), &mut csv)?;
+//! assert!(String::from_utf8(csv)?.contains("40%,blacklist,downtime,2,"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod journal;
 mod merge;
@@ -7,10 +28,11 @@ mod plan;
 #[cfg(test)]
 mod tests;
 
-pub use journal::{Finished, Journal, discard};
+pub(crate) use journal::discard;
+pub use journal::{Finished, Journal};
 pub use merge::Shards;
 pub(crate) use plan::{ArmSummary, PointSummary};
-pub use plan::{Plan, Shard};
+pub use plan::{Mismatch, Plan, Shard};
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -32,6 +54,7 @@ const MOST_WARNINGS: usize = 10;
 
 /// A sweep cannot go on.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum SweepError {
     /// Some point of the grid is not a valid scenario.
     #[error(transparent)]
@@ -42,12 +65,40 @@ pub enum SweepError {
     /// A file or folder cannot be read or written.
     #[error("cannot use {}: {error}", path.display())]
     File {
-        /// Which.
+        /// The file or folder.
         path: PathBuf,
-        /// Why.
+        /// The cause.
         error: io::Error,
     },
-    /// The files found do not belong together, and what to do.
+    /// Another process holds this journal.
+    #[error("another flapsim is writing {}; wait for it, or use another folder", .0.display())]
+    Locked(PathBuf),
+    /// The folder holds the journal of another sweep.
+    #[error("{} is from another sweep, which differs in {mismatch}; use another folder", path.display())]
+    OtherSweep {
+        /// The other sweep's journal.
+        path: PathBuf,
+        /// The first difference.
+        mismatch: Mismatch,
+    },
+    /// The folder holds this file of results, but no journal.
+    #[error("{} is from a sweep whose journal is gone; use another folder", .0.display())]
+    NoJournal(PathBuf),
+    /// This folder has nothing to merge.
+    #[error("{} holds no shard; name the folders that the shards were written to", .0.display())]
+    NoShard(PathBuf),
+    /// Two shards are parts of different sweeps.
+    #[error(
+        "{} and {} are mismatched: they differ in {mismatch}; run every shard with the same command and files",
+        paths[0].display(), paths[1].display()
+    )]
+    MismatchedShards {
+        /// The two journals.
+        paths: [PathBuf; 2],
+        /// The first difference.
+        mismatch: Mismatch,
+    },
+    /// The files found cannot be used for another reason, with what to do.
     #[error("{0}")]
     Refused(String),
 }

@@ -31,23 +31,46 @@ pub struct Plan {
 
 impl Plan {
     /// How many runs a point takes, unless the grid varies that.
-    pub fn runs_per_point(&self) -> usize {
+    pub(crate) fn runs_per_point(&self) -> usize {
         self.seeds.count as usize * self.arms.len()
     }
 
     /// The first thing in which another plan differs.
-    pub(super) fn difference(&self, other: &Self) -> Option<&'static str> {
+    pub(super) fn difference(&self, other: &Self) -> Option<Mismatch> {
         let differences = [
-            (self.model_version != other.model_version, "flapsim's model version"),
-            (self.scenario != other.scenario, "the scenario's name"),
-            (self.grid != other.grid, "--vary"),
-            (self.overrides != other.overrides, "--set"),
-            (self.seeds != other.seeds, "the seeds"),
-            (self.arms != other.arms, "the arms"),
-            (self.digest != other.digest, "the scenario's settings"),
+            (self.model_version != other.model_version, Mismatch::ModelVersion),
+            (self.scenario != other.scenario, Mismatch::Name),
+            (self.grid != other.grid, Mismatch::Grid),
+            (self.overrides != other.overrides, Mismatch::Overrides),
+            (self.seeds != other.seeds, Mismatch::Seeds),
+            (self.arms != other.arms, Mismatch::Arms),
+            (self.digest != other.digest, Mismatch::Settings),
         ];
         differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
     }
+}
+
+/// What two sweeps differ in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[allow(missing_docs, reason = "each variant's text describes it")]
+#[non_exhaustive]
+pub enum Mismatch {
+    #[strum(to_string = "flapsim's model version")]
+    ModelVersion,
+    #[strum(to_string = "the scenario's name")]
+    Name,
+    #[strum(to_string = "the grid")]
+    Grid,
+    #[strum(to_string = "the overrides")]
+    Overrides,
+    #[strum(to_string = "the seeds")]
+    Seeds,
+    #[strum(to_string = "the arms")]
+    Arms,
+    #[strum(to_string = "the scenario's settings")]
+    Settings,
+    #[strum(to_string = "the number of shards")]
+    ShardCount,
 }
 
 /// One of several parts of a sweep, read from `I/N`. It has every Nth point, from the Ith.

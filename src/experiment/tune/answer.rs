@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use super::trials::Trials;
-use super::{Goal, Suite};
+use super::{Goal, Origin, Suite};
 use crate::experiment::{Difference, Grid, RunError, Seeds};
 use crate::scenario::Blacklist;
+use crate::world::Metric;
 
 /// About how many times the search's seeds it takes to judge its result.
 pub(super) const USUAL_COST: usize = 9;
@@ -29,7 +30,7 @@ pub enum Verdict {
 }
 
 /// The challenger against the current settings, for each of the goal's metrics.
-pub(crate) type Comparison = Vec<Difference>;
+type Comparison = Vec<Difference>;
 
 /// One setting, with its mean total of each of the goal's metrics.
 #[derive(Clone, Debug)]
@@ -45,7 +46,30 @@ pub(crate) struct Measured {
     pub on_front: bool,
 }
 
+/// How the challenger compares with the current settings in one scenario of the suite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScenarioResult {
+    /// The scenario's name.
+    pub name: String,
+    /// What its metrics are multiplied by in the totals.
+    pub weight: f64,
+    /// Whether the [`Assumptions`](super::Assumptions) added it to the suite.
+    pub assumed: bool,
+    /// The unweighted change in each metric of [`Answer::totals`].
+    pub changes: Vec<(Metric, Difference)>,
+}
+
+impl ScenarioResult {
+    /// The change in one metric, if the search measured that metric.
+    pub fn change(&self, metric: Metric) -> Option<Difference> {
+        self.changes.iter().find_map(|&(own, change)| (own == metric).then_some(change))
+    }
+}
+
 /// What a search found.
+///
+/// In each [`Difference`], `before` is the current settings and `after` the challenger, both on
+/// [`Self::fresh_seeds`].
 #[derive(Clone, Debug)]
 pub struct Answer {
     /// What to do.
@@ -58,25 +82,27 @@ pub struct Answer {
     pub search_runs: u64,
     /// All runs, with those that judged its result.
     pub runs: u64,
+    /// The seeds that chose the challenger.
+    pub search_seeds: Seeds,
+    /// The seeds that measured the challenger, which had no part in choosing it.
+    pub fresh_seeds: Seeds,
     pub(crate) suite: Suite,
     pub(crate) goal: Goal,
     pub(crate) grid: Grid,
     /// How many settings could be run, and how many were.
     pub(crate) settings: usize,
     pub(crate) tried: usize,
-    pub(crate) search_seeds: Seeds,
-    pub(crate) fresh_seeds: Seeds,
     /// Finalists that kept the limits in the search, but not on fresh seeds.
     pub(crate) rejected: usize,
     pub(crate) challenger_keeps_limits: bool,
     pub(crate) totals: Comparison,
     /// A setting that is clearly better than kept ones, but is over a limit.
-    pub(crate) beyond_limits: Option<Comparison>,
-    pub(crate) by_case: Vec<Comparison>,
+    pub(super) beyond_limits: Option<Comparison>,
+    pub(super) by_case: Vec<Comparison>,
     /// The objective over the cases with loss, with that loss shifted by each share.
-    pub(crate) by_loss: Vec<(f64, Difference)>,
+    pub(super) by_loss: Vec<(f64, Difference)>,
     /// For each axis, the values that do as well while the others stay as advised.
-    pub(crate) as_good: Vec<Vec<String>>,
+    pub(super) as_good: Vec<Vec<String>>,
     /// Every setting that was run on fresh seeds.
     pub(crate) measured: Vec<Measured>,
 }
@@ -94,14 +120,69 @@ impl Answer {
         }
     }
 
-    /// The case and the metric in which the challenger does most harm, if it does any that is
-    /// clear. Harm to the objective comes before any other.
-    pub(crate) fn hurts_most(&self) -> Option<(usize, usize)> {
-        (0..self.goal.metrics.len()).find_map(|metric| {
-            let changes = self.by_case.iter().map(|case| case[metric]).enumerate();
-            let harms = changes.filter(|(_, change)| change.mean > 0.0 && change.is_clear());
-            harms.max_by(|a, b| a.1.mean.total_cmp(&b.1.mean)).map(|(case, _)| (case, metric))
+    /// The metric that the search minimised.
+    pub fn objective(&self) -> Metric {
+        self.goal.metrics[Goal::OBJECTIVE]
+    }
+
+    /// The change in the objective's weighted total. It is negative if the challenger is better.
+    pub fn gain(&self) -> Difference {
+        self.totals[Goal::OBJECTIVE]
+    }
+
+    /// The change in the weighted total of the objective, and then of each other metric measured.
+    pub fn totals(&self) -> Vec<(Metric, Difference)> {
+        self.by_metric(&self.totals)
+    }
+
+    /// The most that a metric's weighted total may be, if the metric has a limit.
+    pub fn limit(&self, metric: Metric) -> Option<f64> {
+        let index = self.goal.metrics.iter().position(|&own| own == metric)?;
+        Some(self.goal.bounds[index]?.given(self.totals[index].before))
+    }
+
+    /// The changes in each scenario: first those given, in order, and then the assumed ones.
+    pub fn scenarios(&self) -> impl Iterator<Item = ScenarioResult> {
+        self.suite.cases.iter().zip(&self.by_case).map(|(case, changes)| ScenarioResult {
+            name: case.name.clone(),
+            weight: case.weight,
+            assumed: case.origin != Origin::Given,
+            changes: self.by_metric(changes),
         })
+    }
+
+    /// The scenario's name, the metric and the change where the challenger does most harm, if it
+    /// does any that is clear. Harm to the objective comes before any other.
+    pub fn hurts_most(&self) -> Option<(&str, Metric, Difference)> {
+        self.goal.metrics.iter().enumerate().find_map(|(index, &metric)| {
+            let cases = self.suite.cases.iter().zip(&self.by_case);
+            let changes = cases.map(|(case, changes)| (case.name.as_str(), metric, changes[index]));
+            let harms = changes.filter(|(.., change)| change.mean > 0.0 && change.is_clear());
+            harms.max_by(|a, b| a.2.mean.total_cmp(&b.2.mean))
+        })
+    }
+
+    /// Each shift of the packet loss, as a share, with the change in the objective over the
+    /// scenarios with loss. It is empty unless the verdict is [`Verdict::Change`].
+    pub fn gain_by_loss(&self) -> &[(f64, Difference)] {
+        &self.by_loss
+    }
+
+    /// Each searched key, with the values that do as well as the recommended one while the other
+    /// keys stay as recommended. It is empty if no settings on the grid are recommended.
+    pub fn as_good(&self) -> impl Iterator<Item = (&str, &[String])> {
+        let keys = self.grid.axes().iter().map(|axis| axis.key());
+        keys.zip(self.as_good.iter().map(Vec::as_slice))
+    }
+
+    /// With [`Verdict::Keep`], the totals of other settings that are clearly better but break a
+    /// limit, if there are any.
+    pub fn beyond_limits(&self) -> Option<Vec<(Metric, Difference)>> {
+        self.beyond_limits.as_ref().map(|totals| self.by_metric(totals))
+    }
+
+    fn by_metric(&self, changes: &Comparison) -> Vec<(Metric, Difference)> {
+        self.goal.metrics.iter().copied().zip(changes.iter().copied()).collect()
     }
 }
 

@@ -1,4 +1,36 @@
 //! The search for the best blacklist settings over a suite of scenarios.
+//!
+//! ```
+//! use flapsim::experiment::Replay;
+//! use flapsim::experiment::tune::{Assumptions, Entry, Options, Tuning, Verdict};
+//! use flapsim::{Scenario, Seeds};
+//!
+//! let scenario = Scenario::from_text(
+//!     "bad-rack",
+//!     "duration: 1h
+//! cluster: { racks: 3, nodes_per_rack: 2 }
+//! jobs: [{ name: wordcount, workers: 8 }]
+//! faults: [{ at: 1m, for: 30m, racks: [rack-1], flap: { up: 30s, down: 15s } }]
+//! blacklist: { tolerance_count: 25 }",
+//! )?;
+//! let replay = Replay::new("bad-rack.yaml".as_ref(), &[""; 0]);
+//! let options = Options {
+//!     limits: vec!["wasted_capacity=none".parse()?],
+//!     budget: Some(60),
+//!     assumptions: Assumptions::none(),
+//!     ..Options::new(Seeds { first: 1, count: 16 })
+//! };
+//! let answer = Tuning::new(&[Entry { scenario, weight: 1.0, replay }], &options)?.run(&|| ())?;
+//!
+//! assert_eq!(answer.verdict, Verdict::Change);
+//! assert!(answer.recommended().unwrap().tolerance_count < 25);
+//! let gain = answer.gain();
+//! println!("downtime: {:.0} s, then {:.0} s ({:?})", gain.before, gain.after, gain.ci95);
+//! for scenario in answer.scenarios() {
+//!     println!("{}: {:?}", scenario.name, scenario.change(answer.objective()));
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod answer;
 mod assumptions;
@@ -12,21 +44,22 @@ mod suite;
 mod tests;
 mod trials;
 
-pub use answer::{Answer, Verdict};
-pub(crate) use answer::{Comparison, Measured};
+pub(crate) use answer::Measured;
+pub use answer::{Answer, ScenarioResult, Verdict};
 pub use assumptions::{Assumptions, Stretch};
 pub(crate) use case::{Case, Origin};
 pub use goal::Limit;
 pub(crate) use goal::{Bound, Goal};
+pub(crate) use space::AXES_LABEL;
 pub use suite::Entry;
 pub(crate) use suite::Suite;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rayon::prelude::*;
+use itertools::Itertools;
 
-use super::{Axis, RunError, Seeds};
-use crate::scenario::{Blacklist, ScenarioError, StrategyName};
+use super::{Axis, RunError, Seeds, parallel};
+use crate::scenario::{Blacklist, ScenarioError, StrategyName, format};
 use crate::world::Metric;
 use space::Space;
 use trials::{Model, Trials};
@@ -70,10 +103,42 @@ impl Options {
 
 /// A search cannot be made as it was asked for.
 #[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum TuneError {
     /// A value to search is not valid, or an arm is missing.
     #[error(transparent)]
     Scenario(#[from] ScenarioError),
+    /// [`Options::seeds`] holds one seed.
+    #[error("one seed cannot show that a setting is better; use 20 or more")]
+    TooFewSeeds,
+    /// The assumed crashes come too often, or the assumed restarts are too short.
+    #[error("`crash_every` and `restart_down` must be 1s or more; a weight of 0 turns either off")]
+    UnderOneSecond,
+    /// The strategy to search is `none`.
+    #[error("there is nothing to search in strategy `none`; an experiment compares with it")]
+    NoBlacklist,
+    /// Only the current settings are valid among those on the grid.
+    #[error(
+        "there is nothing to search: no other setting on the grid can ban and resume; \
+         choose another strategy, or give the axes more values"
+    )]
+    NothingToSearch,
+    /// An axis has this key, which is outside the `blacklist` block.
+    #[error(
+        "`{0}` is not a blacklist setting; write a key such as blacklist.resume_time, or use a sweep"
+    )]
+    NotBlacklistKey(String),
+    /// An axis has a key that the strategy never reads.
+    #[error(
+        "`{key}` has no effect under strategy `{}`; choose its strategy, or leave it out",
+        format::plain(&serde_json::json!(strategy))
+    )]
+    UnusedKey {
+        /// The axis's key.
+        key: String,
+        /// The strategy that is searched.
+        strategy: StrategyName,
+    },
     /// Anything else, with what to do.
     #[error("{0}")]
     Refused(String),
@@ -95,8 +160,7 @@ impl Tuning {
     pub fn new(entries: &[Entry], options: &Options) -> Result<Self, TuneError> {
         let seeds = options.seeds.count as usize;
         if seeds < 2 {
-            let message = "one seed cannot show that a setting is better; use --seeds 20 or more";
-            return Err(TuneError::Refused(message.to_owned()));
+            return Err(TuneError::TooFewSeeds);
         }
         let mut suite = Suite::new(entries, options.arm.as_deref(), &options.assumptions)?;
         let space = Space::new(&suite.cases[0].setup, options.strategy, &options.axes)?;
@@ -148,14 +212,13 @@ impl Tuning {
         let Some((reference, waste)) = self.goal.reference.as_ref().zip(waste) else {
             return Ok(None);
         };
-        let total = |index| -> Result<f64, RunError> {
-            let seed = self.seeds.nth(index);
+        let total = |&seed: &u64| -> Result<f64, RunError> {
             let weighted =
                 |case: &Case| Ok(case.weight * model(case, reference, seed)?[waste].value);
             self.suite.cases.iter().map(weighted).sum()
         };
-        let totals: Vec<_> = (0..self.seeds.count as usize).into_par_iter().map(total).collect();
-        let mean = totals.into_iter().sum::<Result<f64, _>>()? / f64::from(self.seeds.count);
+        let totals = parallel::try_map(&self.seeds.all().collect_vec(), total)?;
+        let mean = totals.iter().sum::<f64>() / f64::from(self.seeds.count);
         let mut tuning = self.clone();
         tuning.goal.limit(Metric::WastedCapacity, Some(Bound::Fixed(Goal::USUAL_WASTE * mean)));
         Ok(Some(tuning))

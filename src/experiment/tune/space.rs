@@ -6,12 +6,15 @@ use serde_json::json;
 
 use super::TuneError;
 use crate::experiment::{Axis, Grid};
-use crate::scenario::format::{applies_to, blacklist_block, blacklist_value, typed};
+use crate::scenario::format::{applies_to, blacklist_block, blacklist_value};
 use crate::scenario::{Blacklist, Override, ScenarioError, Setup, Source, StrategyName, Timing};
 use crate::sim::Span;
 
 /// A search reads every point before it starts, so its grid is smaller than a sweep's.
 const MOST_POINTS: usize = 100_000;
+
+/// Stands for the file in a diagnostic about a combination of the axes' values.
+pub const AXES_LABEL: &str = "the axes";
 
 /// A strategy's own settings, and the values that are searched by default.
 fn usual_axes(strategy: StrategyName) -> &'static [(&'static str, &'static str)] {
@@ -73,9 +76,7 @@ impl Space {
             current => current,
         });
         if strategy == StrategyName::None {
-            let message =
-                "there is nothing to search in strategy `none`; `flapsim run` compares with it";
-            return Err(TuneError::Refused(message.to_owned()));
+            return Err(TuneError::NoBlacklist);
         }
         let start = Blacklist { strategy, ..setup.blacklist.clone() };
         let round = setup.timing.monitor_every;
@@ -107,9 +108,7 @@ impl Space {
         let reference = never_bans(&setup.blacklist, round).then(|| stock(round));
         let space = Self { grid, current, reference, home, blacklists };
         if space.points().all(|point| point == current) {
-            let message = "there is nothing to search: no other setting on the grid can ban and \
-                resume; choose another --strategy, or give --vary more values";
-            return Err(TuneError::Refused(message.to_owned()));
+            return Err(TuneError::NothingToSearch);
         }
         Ok(space)
     }
@@ -169,7 +168,7 @@ fn bare_scenario(blacklist: &Blacklist, round: Span) -> Result<Source, ScenarioE
         "timing": { "monitor_every": round.to_string() },
         "arms": { "only": {} },
     });
-    Source::from_text("--vary", &bare.to_string())
+    Source::from_text(AXES_LABEL, &bare.to_string())
 }
 
 fn never_bans(blacklist: &Blacklist, round: Span) -> bool {
@@ -194,20 +193,13 @@ fn stock(round: Span) -> Blacklist {
 
 fn grid(start: &Blacklist, given: &[Axis], round: Span) -> Result<Grid, TuneError> {
     if let Some(axis) = given.iter().find(|axis| !axis.key().starts_with("blacklist.")) {
-        return Err(TuneError::Refused(format!(
-            "`{}` is not a blacklist setting; write a key such as blacklist.resume_time, or use `flapsim sweep`",
-            axis.key()
-        )));
+        return Err(TuneError::NotBlacklistKey(axis.key().to_owned()));
     }
     let varies_strategy =
         given.iter().any(|it| it.key().eq_ignore_ascii_case("blacklist.strategy"));
     let is_idle = |axis: &&Axis| !varies_strategy && !applies_to(start.strategy, axis.key());
     if let Some(axis) = given.iter().find(is_idle) {
-        return Err(TuneError::Refused(format!(
-            "`{}` has no effect under strategy `{}`; choose its strategy with --strategy, or leave it out",
-            axis.key(),
-            typed(&json!(start.strategy))
-        )));
+        return Err(TuneError::UnusedKey { key: axis.key().to_owned(), strategy: start.strategy });
     }
     let usual = usual_axes(start.strategy).iter().map(|(key, values)| {
         let key = format!("blacklist.{key}");

@@ -31,7 +31,7 @@ impl Suite {
         arm: Option<&str>,
         assumptions: &Assumptions,
     ) -> Result<Self, TuneError> {
-        check(entries, assumptions).map_err(|why| TuneError::Refused(why.to_owned()))?;
+        check(entries, assumptions)?;
         let (mut cases, mut background) = (Vec::new(), Vec::<Case>::new());
         for Entry { scenario, weight, replay } in entries {
             let arm =
@@ -75,17 +75,18 @@ impl Suite {
     }
 }
 
-fn check(entries: &[Entry], assumptions: &Assumptions) -> Result<(), &'static str> {
+fn check(entries: &[Entry], assumptions: &Assumptions) -> Result<(), TuneError> {
+    let refuse = |why: &str| Err(TuneError::Refused(why.to_owned()));
     let Assumptions { restart_weight, crash_weight, crash_every, restart_down, .. } = *assumptions;
     let is_weight = |weight: f64| (0.0..=1e9).contains(&weight);
     if entries.is_empty() {
-        Err("there is no scenario to tune on; name one")
+        refuse("there is no scenario to tune on; name one")
     } else if !entries.iter().all(|entry| is_weight(entry.weight) && entry.weight > 0.0) {
-        Err("a scenario's weight must be above 0, and at most 1e9")
+        refuse("a scenario's weight must be above 0, and at most 1e9")
     } else if !is_weight(restart_weight) || !is_weight(crash_weight) {
-        Err("the weight of ordinary life must be from 0 to 1e9")
+        refuse("the weight of ordinary life must be from 0 to 1e9")
     } else if crash_every.low.min(restart_down.low) < Span::from_secs(1) {
-        Err("--crash-every and --restart-down must be 1s or more; a weight of 0 turns either off")
+        Err(TuneError::UnderOneSecond)
     } else {
         Ok(())
     }

@@ -108,7 +108,7 @@ fn settings_that_make_no_difference_stay_as_they_are() {
         answer.recommended(),
         Some(&Blacklist { tolerance_count: 1, ..Blacklist::default() })
     );
-    assert_eq!(answer.as_good.iter().map(Vec::len).collect_vec(), [1, 8, 13, 2]);
+    assert_eq!(answer.as_good().map(|(_, values)| values.len()).collect_vec(), [1, 8, 13, 2]);
 }
 
 #[test]
@@ -142,12 +142,12 @@ fn a_gain_that_only_a_limit_forbids_is_reported() {
     let model = |it: &Blacklist, _| if it.tolerance_count == 1 { [1.0, 9.0] } else { [5.0, 1.0] };
     let answer = answer(&as_written(&[]), 0, 0.0, model);
     assert_eq!(answer.verdict, Verdict::Keep);
-    let totals = answer.beyond_limits.unwrap();
-    assert_eq!([Goal::OBJECTIVE, Goal::COST].map(|it| totals[it].after), [1.0, 9.0]);
+    let totals = answer.beyond_limits().unwrap();
+    assert_eq!([Goal::OBJECTIVE, Goal::COST].map(|it| totals[it].1.after), [1.0, 9.0]);
 }
 
 #[test]
-fn totals_are_weighted_and_one_cluster_has_one_ordinary_life() {
+fn totals_are_weighted_and_one_cluster_has_one_set_of_background_cases() {
     let entries = [entry(&[], 3.0), entry(&["faults.0.loss=60%"], 0.5)];
     let tuning = Tuning::new(&entries, &Options { budget: Some(0), ..options() }).unwrap();
     assert_eq!(
@@ -155,6 +155,26 @@ fn totals_are_weighted_and_one_cluster_has_one_ordinary_life() {
         [3.0, 0.5, 3.5, 3.5]
     );
     assert_eq!(answer(&tuning, 0, 0.0, |_, _| [2.0, 0.0]).totals[Goal::OBJECTIVE].before, 21.0);
+}
+
+#[test]
+fn an_answer_gives_its_figures_in_total_and_by_scenario() {
+    let tuning = Tuning::new(&[entry(&[], 3.0)], &options()).unwrap();
+    let answer = answer(&tuning, 0, 0.0, |it, _| [f64::from(it.tolerance_count), 2.0]);
+    // The count goes from 3 to 1 in three cases, each of weight 3.
+    let gain = answer.gain();
+    assert_eq!((answer.objective(), gain.before, gain.after), (Metric::Downtime, 27.0, 9.0));
+    assert_eq!(gain.ci95, Some([-18.0; 2].into()));
+    assert_eq!(answer.totals()[0], (Metric::Downtime, gain));
+    let limits = [Metric::WastedCapacity, Metric::Bans].map(|metric| answer.limit(metric));
+    assert_eq!(limits, [Some(1.25 * 18.0), None]);
+    let scenarios = answer.scenarios().map(|scenario| {
+        let change = scenario.change(Metric::Downtime).unwrap().mean;
+        format!("{} {} {} {change}", scenario.name, scenario.weight, scenario.assumed)
+    });
+    let expected = ["test 3 false -2", "rolling restart 3 true -2", "stray crashes 3 true -2"];
+    assert_eq!(scenarios.collect_vec(), expected);
+    assert_eq!(answer.hurts_most(), None);
 }
 
 #[test]

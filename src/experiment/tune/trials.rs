@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::{Itertools, iproduct};
-use rayon::prelude::*;
 
 use super::{Case, Tuning};
 use crate::experiment::interval::{Estimate, mean};
-use crate::experiment::{RunError, Sample, Seeds};
+use crate::experiment::{RunError, Sample, Seeds, parallel};
 use crate::scenario::Blacklist;
 use crate::world::Reading;
 
@@ -63,10 +62,12 @@ impl<'a> Trials<'a> {
         let runs = wanted.into_iter().flat_map(|(point, seeds)| iproduct!([point], seeds, cases));
         for batch in &runs.chunks(BATCH) {
             let (batch, model, block) = (batch.collect_vec(), self.model, self.seeds);
-            let run = |&(point, seed, case)| model(case, space.blacklist(point), block.nth(seed));
-            let results: Vec<_> = batch.par_iter().with_max_len(1).map(run).collect();
+
+            let results = parallel::try_map(&batch, |&(point, seed, case)| {
+                model(case, space.blacklist(point), block.nth(seed))
+            })?;
             for ((point, ..), readings) in batch.into_iter().zip(results) {
-                self.readings.entry(point).or_default().extend(readings?);
+                self.readings.entry(point).or_default().extend(readings);
             }
         }
         Ok(())

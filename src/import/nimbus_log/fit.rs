@@ -5,11 +5,10 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use rayon::prelude::*;
 
 use super::counts::Counts;
 use super::scale_model;
-use crate::experiment::guard;
+use crate::experiment::{guard, parallel};
 use crate::scenario::{Effect, Range, Setup, Share};
 use crate::sim::Span;
 
@@ -68,11 +67,8 @@ pub(super) fn fit(
     // Each seed has its own model, so the spread of the runs takes in the error of sampling.
     let (models, share) = scale_model::models(setup, SEEDS)?;
     let logged = logged.scaled(share);
-    let runs: Vec<_> = (0..LEVELS)
-        .into_par_iter()
-        .map(|index| runs_at(level(index), &models, logged, progress))
-        .collect();
-    let runs: Vec<_> = runs.into_iter().try_collect()?;
+    let levels = (0..LEVELS).map(level).collect_vec();
+    let runs = parallel::try_map(&levels, |&loss| runs_at(loss, &models, logged, progress))?;
     Ok(choose(&distances(logged, &runs)))
 }
 

@@ -21,7 +21,7 @@ use incident::Incident;
 use stream::Tally;
 
 use super::{LogTime, Site};
-use crate::scenario::{Blacklist, Diagnostic, ScenarioError, StormYaml, Timing, limits};
+use crate::scenario::{Advice, Blacklist, Diagnostic, ScenarioError, StormYaml, Timing, limits};
 use crate::sim::Span;
 
 /// How long before its fault a scenario starts, at most.
@@ -77,8 +77,11 @@ impl<'a> NimbusLog<'a> {
     ) -> Result<Self, ScenarioError> {
         let label = paths.first().map(|path| path.display().to_string()).unwrap_or_default();
         let refuse = |message: String| Err(Diagnostic::new(&label, None, message).into());
+        let refuse_window = |message: String| {
+            Err(Diagnostic::new(&label, None, message).advising(Advice::ChangeWindow).into())
+        };
         if window.since.zip(window.until).is_some_and(|(since, until)| since >= until) {
-            return refuse("--since must be before --until".to_owned());
+            return refuse_window("`since` must be before `until`".to_owned());
         }
         let mut history = History::new(window.since, site.storm_yaml.as_ref());
         let tally = stream::read(paths, |at, topic, text| {
@@ -89,8 +92,8 @@ impl<'a> NimbusLog<'a> {
             wanted && history.weight() <= limits::LOG_EVENTS
         })?;
         if history.weight() > limits::LOG_EVENTS {
-            return refuse(format!(
-                "the log is over the limit of {} events; choose a part of it with --since and --until",
+            return refuse_window(format!(
+                "the log is over the limit of {} events; choose a part of it with `since` and `until`",
                 limits::LOG_EVENTS
             ));
         }
@@ -107,8 +110,8 @@ impl<'a> NimbusLog<'a> {
             } else {
                 format!("starts at {first}")
             };
-            return refuse(format!(
-                "the log {span}, so nothing lies between --since and --until; use the log's own clock"
+            return refuse_window(format!(
+                "the log {span}, so nothing lies between `since` and `until`; use the log's own clock"
             ));
         }
         history.pass_time(covered.1);

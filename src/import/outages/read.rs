@@ -6,14 +6,15 @@ use std::path::Path;
 use super::OutageOptions;
 use super::columns::{Columns, START};
 use super::values::{
-    BareLosses, Basis, Reader, bare_number, has_decimal_comma, has_decimal_point, is_time_of_day,
+    BareLosses, Basis, CHECK_UNIT, GIVE_UNIT, Reader, bare_number, has_decimal_comma,
+    has_decimal_point, is_time_of_day,
 };
 use crate::import::DateOrder;
 use crate::import::clock::Calendar;
 use crate::import::draft::Draft;
 use crate::import::hosts::NODE;
 use crate::import::table::{CellError, Column, Row, Table};
-use crate::scenario::{Diagnostic, Range, ScenarioError, Share, limits, quoted};
+use crate::scenario::{Advice, Diagnostic, Range, ScenarioError, Share, limits, quoted};
 use crate::sim::Span;
 
 /// One row: an outage or, in a list of events, one end of it.
@@ -109,8 +110,8 @@ fn in_the_order_that_fits(
         (Ok(day_first), Ok(month_first)) => {
             match first_difference(&day_first.rows, &month_first.rows) {
                 Some(row) => {
-                    let message = "dates here can be read with the day or the month first; say which with --date-order dmy or --date-order mdy";
-                    Err(blame(row, message).into())
+                    let message = "dates here can be read with the day or the month first; say which with `date_order`";
+                    Err(blame(row, message).advising(Advice::GiveDateOrder).into())
                 }
                 None => Ok(day_first),
             }
@@ -140,11 +141,17 @@ fn read_rows(
     for row in &table.rows {
         match read_row(row, columns, &mut reader, &mut basis) {
             Ok(outage) => outages.push(outage),
-            Err((column, message)) => diagnostics.push(table.diagnostic(row, column, message)),
+            Err((column, message)) => {
+                let fixes =
+                    [(GIVE_UNIT, Advice::GiveTimeUnit), (CHECK_UNIT, Advice::CheckTimeUnit)];
+                let advice =
+                    fixes.into_iter().find_map(|(fix, it)| message.ends_with(fix).then_some(it));
+                diagnostics.push(Diagnostic { advice, ..table.diagnostic(row, column, message) });
+            }
         }
         // One missing option would otherwise be reported for every row.
         if diagnostics.len() == limits::DIAGNOSTICS
-            || diagnostics.last().is_some_and(|last| last.message.contains("--time-unit"))
+            || diagnostics.last().is_some_and(|last| last.advice.is_some())
         {
             break;
         }

@@ -6,6 +6,10 @@ use crate::import::table::Column;
 use crate::scenario::{Range, Share, decimal_point, limits, quoted};
 use crate::sim::Span;
 
+/// The fixes that end the two errors about the unit of plain numbers.
+pub(super) const GIVE_UNIT: &str = "give it as `time_unit`";
+pub(super) const CHECK_UNIT: &str = "check `time_unit`";
+
 /// What a time counts from. One file must keep to one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Basis {
@@ -104,11 +108,9 @@ impl Reader {
                     Ok(Span::from_seconds(seconds))
                 }
                 Some(_) => {
-                    Err(format!("{text} is over the limit of {}; check --time-unit", limits::SPAN))
+                    Err(format!("{text} is over the limit of {}; {CHECK_UNIT}", limits::SPAN))
                 }
-                None => {
-                    Err(format!("{text} has no unit; give it with --time-unit: ms, s, m, h or d"))
-                }
+                None => Err(format!("{text} has no unit; {GIVE_UNIT}")),
             },
         )
     }

@@ -9,7 +9,7 @@ use crate::experiment::{NodeResults, Results};
 use crate::report::Table;
 use crate::report::text::{NO_VALUE, count, duration, number, percent};
 use crate::report::trace::words;
-use crate::scenario::format::{applies_to, blacklist_block, block, typed};
+use crate::scenario::format::{applies_to, blacklist_block, block, plain};
 use crate::scenario::{Fault, Job, Protocol, Setup};
 
 const MAX_NODE_ROWS: usize = 100;
@@ -170,6 +170,6 @@ fn flatten(key: &str, value: &Value) -> Vec<(String, String)> {
     let inner = |(name, value)| flatten(&format!("{key}.{name}"), value);
     match value {
         Value::Object(entries) => entries.iter().flat_map(inner).collect(),
-        _ => vec![(key.to_owned(), typed(value))],
+        _ => vec![(key.to_owned(), plain(value))],
     }
 }

@@ -1,4 +1,4 @@
-//! One run, event by event: as a timeline, as JSON Lines, or as the reasons behind a node's bans.
+//! One run, event by event: as a timeline or as JSON Lines.
 
 mod advice;
 mod explainer;
@@ -10,13 +10,13 @@ pub(super) mod words;
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 
-pub use explainer::BanExplainer;
+pub(crate) use explainer::BanExplainer;
 use serde_json::json;
 use subjects::Subjects;
 
 use super::text::printable;
 use crate::scenario::Setup;
-use crate::sim::{JobId, NodeId, Observation, Observer, Time};
+use crate::sim::{JobId, NodeId, Observation, Observer, Span, Time};
 use crate::world::Znode;
 
 /// Which events to show. One must pass every field, and an empty list passes all.
@@ -30,6 +30,14 @@ pub struct Filter {
     pub kinds: Vec<String>,
     /// The event happened within these times.
     pub times: RangeInclusive<Time>,
+}
+
+/// Every event, the warm-up's included.
+impl Default for Filter {
+    fn default() -> Self {
+        let times = Time::ZERO - Span::FOREVER..=Time::NEVER;
+        Self { nodes: Vec::new(), jobs: Vec::new(), kinds: Vec::new(), times }
+    }
 }
 
 impl Filter {
@@ -90,7 +98,7 @@ impl<W: Write> Observer for Trace<'_, W> {
 }
 
 /// Znodes in tree order, each indented under its parent.
-pub fn znodes_text(znodes: &[Znode], mut out: impl Write) -> io::Result<()> {
+pub(crate) fn znodes_text(znodes: &[Znode], mut out: impl Write) -> io::Result<()> {
     for Znode { path, ephemeral, body } in znodes {
         let (parent, name) = path.rsplit_once('/').unwrap_or_default();
         let indent = "  ".repeat(parent.matches('/').count());
@@ -101,7 +109,7 @@ pub fn znodes_text(znodes: &[Znode], mut out: impl Write) -> io::Result<()> {
 }
 
 /// A line of JSON for each znode.
-pub fn znodes_json(znodes: &[Znode], mut out: impl Write) -> io::Result<()> {
+pub(crate) fn znodes_json(znodes: &[Znode], mut out: impl Write) -> io::Result<()> {
     for Znode { path, ephemeral, body } in znodes {
         writeln!(out, "{}", json!({ "path": path, "ephemeral": ephemeral, "body": body }))?;
     }

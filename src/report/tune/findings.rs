@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::experiment::Difference;
-use crate::experiment::tune::{Answer, Bound, Goal, Verdict};
+use crate::experiment::tune::{Answer, Goal, Verdict};
 use crate::report::text;
 use crate::world::Metric;
 
@@ -18,7 +18,7 @@ fn shift(metric: Metric, change: &Difference) -> String {
 }
 
 pub(super) fn headline(answer: &Answer) -> String {
-    let (metric, gain) = (answer.goal.metrics[Goal::OBJECTIVE], &answer.totals[Goal::OBJECTIVE]);
+    let (metric, gain) = (answer.objective(), &answer.gain());
     let jobs = answer.suite.cases.iter().flat_map(|case| &case.setup.jobs);
     let protocols = text::protocols(jobs);
     let effect = format!(
@@ -53,40 +53,39 @@ pub(super) fn headline(answer: &Answer) -> String {
 }
 
 pub(super) fn beyond_limits(answer: &Answer) -> Option<String> {
-    let (totals, metrics) = (answer.beyond_limits.as_ref()?, &answer.goal.metrics);
-    let is_broken =
-        |&(index, bound): &(usize, Bound)| totals[index].after > bound.given(totals[index].before);
-    let broken = answer.goal.limits().filter(is_broken).map(|(index, _)| {
-        let metric = metrics[index];
-        format!("{} of {}", text::label(metric), text::value(metric, totals[index].after))
+    let totals = answer.beyond_limits()?;
+    let broken = totals
+        .iter()
+        .filter(|(metric, total)| answer.limit(*metric).is_some_and(|most| total.after > most));
+    let mut broken = broken.map(|&(metric, total)| {
+        format!("{} of {}", text::label(metric), text::value(metric, total.after))
     });
+    let (objective, gain) = totals[Goal::OBJECTIVE];
     Some(format!(
         "A setting outside the limits is clearly better: {} goes {}, if you allow {} (--limit).",
-        text::label(metrics[Goal::OBJECTIVE]),
-        shift(metrics[Goal::OBJECTIVE], &totals[Goal::OBJECTIVE]),
-        broken.collect_vec().join(" and ")
+        text::label(objective),
+        shift(objective, &gain),
+        broken.join(" and ")
     ))
 }
 
 /// Where the advice does harm, and how far it can be trusted.
 pub(super) fn findings(answer: &Answer) -> Vec<String> {
-    let (metrics, mut lines) = (&answer.goal.metrics, Vec::new());
+    let mut lines = Vec::new();
     if answer.verdict == Verdict::Change {
         lines.push(match answer.hurts_most() {
-            Some((case, index)) => format!(
-                "It hurts `{}` most: {} goes {}.",
-                answer.suite.cases[case].name,
-                text::label(metrics[index]),
-                shift(metrics[index], &answer.by_case[case][index])
+            Some((name, metric, change)) => format!(
+                "It hurts `{name}` most: {} goes {}.",
+                text::label(metric),
+                shift(metric, &change)
             ),
             None => "It clearly hurts no scenario.".to_owned(),
         });
     }
-    lines.extend(answer.by_loss.iter().map(|(by, change)| {
+    lines.extend(answer.gain_by_loss().iter().map(|(by, change)| {
         let (points, way) =
             (text::number(by.abs() * 100.0), if *by < 0.0 { "lower" } else { "higher" });
-        let (label, shift) =
-            (text::label(metrics[Goal::OBJECTIVE]), shift(metrics[Goal::OBJECTIVE], change));
+        let (label, shift) = (text::label(answer.objective()), shift(answer.objective(), change));
         format!("With loss {points} points {way}, {label} under that loss goes {shift}.")
     }));
     if answer.rejected > 0 {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::experiment::tune::{Answer, Verdict};
 use crate::report::text::printable;
-use crate::scenario::format::{blacklist_block, typed};
+use crate::scenario::format::{blacklist_block, plain};
 use crate::scenario::{BadSlots, Blacklist, StormYaml, StrategyName};
 
 /// The settings that stock Storm cannot take.
@@ -17,7 +17,7 @@ pub(super) fn beyond_storm(blacklist: &Blacklist) -> Vec<String> {
         ("bad_slots", blacklist.bad_slots == BadSlots::BanSlot),
     ];
     let block = blacklist_block(blacklist);
-    let spelt = |(key, _): (&str, _)| format!("`{key}: {}`", typed(&block[key]));
+    let spelt = |(key, _): (&str, _)| format!("`{key}: {}`", plain(&block[key]));
     keys.into_iter().filter(|&(_, is_beyond)| is_beyond).map(spelt).collect()
 }
 

@@ -6,32 +6,30 @@ use super::assumed::assumptions;
 use super::findings::headline;
 use super::instructions::beyond_storm;
 use crate::experiment::Difference;
-use crate::experiment::tune::{Answer, Bound, Comparison, Goal, Origin};
+use crate::experiment::tune::{Answer, Bound};
 use crate::report::json_document;
 use crate::scenario::StormYaml;
 use crate::scenario::format::blacklist_block;
+use crate::world::Metric;
 
 /// What `flapsim tune --json` prints, and `tune.json` holds.
 pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
-    let Answer { goal, suite, grid, .. } = answer;
+    let Answer { goal, grid, .. } = answer;
     let names = || goal.metrics.iter().map(|metric| metric.name());
-    let by_metric =
-        |changes: &Comparison| Value::from_iter(names().zip(changes.iter().map(|it| json!(it))));
-    let keys = || grid.axes().iter().map(|axis| axis.key());
-    let limits = goal.limits().map(|(index, bound)| {
-        let Difference { before, after, .. } = answer.totals[index];
-        let factor = if let Bound::TimesCurrent(factor) = bound { Some(factor) } else { None };
-        let limit =
-            json!({ "factor": factor, "at_most": bound.given(before), "challenger": after });
-        (goal.metrics[index].name(), limit)
+    let by_metric = |changes: Vec<(Metric, Difference)>| {
+        Value::from_iter(changes.iter().map(|(metric, change)| (metric.name(), json!(change))))
+    };
+    let limits = answer.totals().into_iter().zip(&goal.bounds).filter_map(|((metric, total), bound)| {
+        let factor = if let Some(Bound::TimesCurrent(factor)) = bound { Some(factor) } else { None };
+        let limit = json!({ "factor": factor, "at_most": answer.limit(metric)?, "challenger": total.after });
+        Some((metric.name(), limit))
     });
-    let cases = suite.cases.iter().zip(&answer.by_case).map(|(case, changes)| {
-        let assumed = case.origin != Origin::Given;
+    let scenarios = answer.scenarios().map(|scenario| {
         json!({
-            "name": case.name,
-            "weight": case.weight,
-            "assumed": assumed,
-            "metrics": by_metric(changes),
+            "name": scenario.name,
+            "weight": scenario.weight,
+            "assumed": scenario.assumed,
+            "metrics": by_metric(scenario.changes),
         })
     });
     let measured = answer.measured.iter().map(|it| {
@@ -44,30 +42,31 @@ pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
             "on_front": it.on_front,
         })
     });
-    let by_loss =
-        answer.by_loss.iter().map(|(shift, change)| json!({ "shift": shift, "objective": change }));
-    let hurt = |(case, metric): (usize, usize)| {
-        let (case, metric) = (&suite.cases[case], goal.metrics[metric]);
-        json!({ "scenario": case.name, "metric": metric.name() })
-    };
+    let by_loss = answer
+        .gain_by_loss()
+        .iter()
+        .map(|(shift, change)| json!({ "shift": shift, "objective": change }));
+    let hurt = answer
+        .hurts_most()
+        .map(|(name, metric, _)| json!({ "scenario": name, "metric": metric.name() }));
     let stock = answer.recommended().filter(|blacklist| beyond_storm(blacklist).is_empty());
     let document = json!({
         "verdict": answer.verdict,
         "summary": headline(answer),
-        "beyond_limits": answer.beyond_limits.as_ref().map(by_metric),
+        "beyond_limits": answer.beyond_limits().map(by_metric),
         "recommended": answer.recommended().map(blacklist_block),
         "current": blacklist_block(&answer.current),
         "challenger": blacklist_block(&answer.challenger),
         "stock_storm": stock.is_some(),
         "storm_yaml": stock.map(StormYaml::lines),
         "diff": stock.zip(storm_yaml).and_then(|(blacklist, file)| file.diff(blacklist)),
-        "objective": goal.metrics[Goal::OBJECTIVE].name(),
+        "objective": answer.objective().name(),
         "limits": Value::from_iter(limits),
-        "totals": by_metric(&answer.totals),
-        "scenarios": Value::from_iter(cases),
-        "hurts_most": answer.hurts_most().map(hurt),
+        "totals": by_metric(answer.totals()),
+        "scenarios": Value::from_iter(scenarios),
+        "hurts_most": hurt,
         "loss": Value::from_iter(by_loss),
-        "as_good": Value::from_iter(keys().zip(answer.as_good.iter().cloned())),
+        "as_good": Value::from_iter(answer.as_good()),
         "measured": Value::from_iter(measured),
         "assumptions": assumptions(answer),
         "search": {

@@ -33,8 +33,8 @@ fn list(title: &str, items: Vec<String>) -> String {
 }
 
 fn settings_table(answer: &Answer, other: &str) -> String {
-    let row = |key: &str, as_good: Option<&Vec<String>>| {
-        let as_good = match as_good.map(Vec::as_slice) {
+    let row = |key: &str, as_good: Option<&[String]>| {
+        let as_good = match as_good {
             Some([first, _, .., last]) => format!("{first} to {last}"),
             values => values.unwrap_or_default().join(", "),
         };
@@ -44,9 +44,11 @@ fn settings_table(answer: &Answer, other: &str) -> String {
     let changes_strategy = answer.current.strategy != answer.challenger.strategy;
     let strategy = changes_strategy.then(|| row("blacklist.strategy", None));
     let axes = answer.grid.axes().iter().enumerate();
-    let rows = axes.map(|(index, axis)| row(axis.key(), answer.as_good.get(index)));
+    let rows = axes.map(|(index, axis)| {
+        row(axis.key(), answer.as_good().nth(index).map(|(_, values)| values))
+    });
     let as_good = match answer.verdict {
-        _ if answer.as_good.is_empty() => "",
+        _ if answer.as_good().next().is_none() => "",
         Verdict::Keep => "as good as current",
         _ => "as good",
     };
@@ -60,14 +62,12 @@ fn comparison_row(name: String, metric: Metric, change: &Difference) -> Vec<Stri
 }
 
 fn totals_table(answer: &Answer, other: &str) -> String {
-    let Goal { metrics, bounds, .. } = &answer.goal;
-    let rows = metrics.iter().zip(bounds).zip(&answer.totals).map(|((&metric, bound), change)| {
-        let limit = bound.map(|bound| {
-            let most = bound.given(change.before);
+    let rows = answer.totals().into_iter().map(|(metric, change)| {
+        let limit = answer.limit(metric).map(|most| {
             let mark = if change.after > most * (1.0 + 1e-9) { ", not met" } else { "" };
             format!("{}{mark}", text::value(metric, most))
         });
-        [comparison_row(text::label(metric), metric, change), vec![limit.unwrap_or_default()]]
+        [comparison_row(text::label(metric), metric, &change), vec![limit.unwrap_or_default()]]
             .concat()
     });
     let header = ["weighted total", "current", other, "change (95% interval)", "limit"];
@@ -75,14 +75,14 @@ fn totals_table(answer: &Answer, other: &str) -> String {
 }
 
 fn cases_table(answer: &Answer, other: &str) -> String {
-    if answer.by_case.len() == 1 {
+    if answer.suite.cases.len() == 1 {
         return String::new();
     }
     let table = |index: usize| {
         let metric = answer.goal.metrics[index];
-        let rows = answer.suite.cases.iter().zip(&answer.by_case).map(|(case, changes)| {
+        let rows = answer.scenarios().map(|case| {
             [
-                comparison_row(case.name.clone(), metric, &changes[index]),
+                comparison_row(case.name, metric, &case.changes[index].1),
                 vec![text::number(case.weight)],
             ]
             .concat()
@@ -94,7 +94,7 @@ fn cases_table(answer: &Answer, other: &str) -> String {
 }
 
 fn effort(answer: &Answer) -> String {
-    let as_good = answer.as_good.first().map(|_| {
+    let as_good = answer.as_good().next().map(|_| {
         let near = Share(Answer::AS_GOOD);
         format!(
             "\n\"As good\" is within {near} and within the limits, changing that setting alone."

@@ -131,7 +131,7 @@ impl StormYaml {
             if let Some(inline) = scenario.get(&path).filter(|inline| inline.value != Value::Null) {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
                 let message = format!(
-                    "{}{line} sets this too, as {}; remove it here, or override it in an arm or with --set",
+                    "{}{line} sets this too, as {}; remove it here, or override it in an arm",
                     self.path.display(),
                     key.name
                 );
@@ -161,12 +161,8 @@ impl StormYaml {
         let Setting { key, line, .. } = &self.settings[index];
         let cause = message.rsplit_once("; ").map_or(message.as_str(), |(cause, _)| cause);
         let message = key.remedy().map(|fix| format!("{cause}; {fix}")).unwrap_or(message);
-        Diagnostic {
-            file: self.path.display().to_string(),
-            line: *line,
-            key: key.name.to_owned(),
-            message,
-        }
+        let located = Diagnostic::new(&self.path.display().to_string(), *line, message);
+        Diagnostic { key: key.name.to_owned(), ..located }
     }
 }
 
