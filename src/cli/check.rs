@@ -31,7 +31,7 @@ pub struct Args {
     baseline: Option<PathBuf>,
 
     /// Store the results in the baseline instead of comparing with it
-    #[arg(long, requires = "baseline", conflicts_with = "names")]
+    #[arg(long, requires = "baseline", conflicts_with = "arms")]
     update: bool,
 
     #[command(flatten)]
@@ -49,7 +49,7 @@ pub struct Args {
     report: ReportFlags,
 }
 
-/// With fewer, a comparison with the baseline is too blunt to rely on.
+/// With fewer seeds, a comparison with the baseline misses too much to rely on.
 const FEW_SEEDS: u32 = 10;
 
 impl Args {
@@ -212,7 +212,7 @@ impl Args {
     }
 }
 
-/// The same for every way of naming one file.
+/// A path that is equal for every way of naming one file.
 fn identity(path: impl AsRef<Path>) -> PathBuf {
     let path = path.as_ref();
     fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())

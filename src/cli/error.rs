@@ -19,7 +19,7 @@ pub enum CliError {
     Input(String),
     /// The simulator broke one of its invariants.
     Breach(RunError),
-    /// Whoever read the output has seen enough.
+    /// The reader of standard output closed the pipe.
     ClosedPipe,
 }
 

@@ -56,7 +56,8 @@ impl OutputFolder {
 /// A file that the user named, and that is known to be writable.
 pub struct OutputFile {
     named: PathBuf,
-    /// Where links lead; `None` for a device or a pipe, which must not be replaced.
+    /// The path with symbolic links resolved; `None` for a device or a pipe, which must not be
+    /// replaced.
     target: Option<PathBuf>,
 }
 
@@ -93,7 +94,7 @@ pub fn safe_name(name: &str) -> String {
     if name.trim_matches(['.', ' ']).is_empty() { format!("_{name}_") } else { name }
 }
 
-/// Makes the file's folder, and tries it without leaving anything there.
+/// Creates the file's folder and tests that the file can be written, leaving nothing behind.
 fn probe(file: &Path) -> io::Result<()> {
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
     AtomicWriteFile::open(file)?.discard()

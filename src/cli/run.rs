@@ -89,7 +89,7 @@ impl Args {
     }
 }
 
-/// Gives the file to open first.
+/// Writes the report, and returns the file to open first.
 fn write(
     folder: &OutputFolder,
     results: &Results,

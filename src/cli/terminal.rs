@@ -17,8 +17,8 @@ pub fn print(results: impl AsRef<[u8]>) -> Result<(), CliError> {
     Ok(out.flush()?)
 }
 
-/// Prints results, and names the report that was `written` before them. A report that failed does
-/// not cost the user the results, nor a closed pipe the report.
+/// Prints results, and names the report that was `written` before them. The results are printed
+/// even if the report failed, and the report is named even if the pipe is closed.
 pub fn conclude(
     results: String,
     written: Option<Result<PathBuf, CliError>>,

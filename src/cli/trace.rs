@@ -97,7 +97,7 @@ impl Args {
         self.show(&scenario, arm, &built_in, out)
     }
 
-    /// A breach is told last, so that all that led up to it is shown.
+    /// Reports a breach last, so that the events before it are shown.
     fn show(
         &self,
         scenario: &Scenario,
@@ -213,7 +213,7 @@ fn position(noun: &str, name: &str, names: &[&str]) -> Result<u32, CliError> {
     })
 }
 
-/// Commas part names, unless they belong to one.
+/// Looks up names in lists that are separated by commas. A name may itself hold a comma.
 fn positions<Id>(
     noun: &str,
     lists: &[String],

@@ -41,7 +41,7 @@ impl Args {
     }
 }
 
-/// Writes as it goes, since the JSON of a large scenario is many times its size.
+/// Streams the JSON, which for a large scenario is many times the size of the file.
 pub fn print_json(scenario: &Scenario) -> Result<(), CliError> {
     let mut out = BufWriter::new(io::stdout().lock());
     serde_json::to_writer_pretty(&mut out, scenario).map_err(io::Error::from)?;

@@ -48,7 +48,7 @@ impl FromStr for Axis {
         })?;
         let mut values = Vec::new();
         for item in items(list.value()) {
-            values.extend(spell_out(item)?);
+            values.extend(expand(item)?);
             within_limit(Some(values.len()))?;
         }
         if let Some(value) = values.iter().duplicates().next() {
@@ -69,7 +69,7 @@ fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(separates).map(str::trim)
 }
 
-fn spell_out(item: &str) -> Result<Vec<String>, String> {
+fn expand(item: &str) -> Result<Vec<String>, String> {
     if item.is_empty() {
         return Err("a value is empty; remove the extra comma".to_owned());
     }
@@ -95,10 +95,10 @@ fn spell_out(item: &str) -> Result<Vec<String>, String> {
     let steps = std::iter::successors(Some(low), next).take_while(|&v| v <= high * (1.0 + 1e-9));
     let steps: Vec<_> = steps.take(limits::GRID_POINTS + 1).collect();
     within_limit(Some(steps.len()))?;
-    Ok(steps.into_iter().map(|value| scale.spell(value)).dedup().collect())
+    Ok(steps.into_iter().map(|value| scale.format(value)).dedup().collect())
 }
 
-/// Of any size, so that a range too long meets the grid's limit.
+/// Reads a whole number of any size, so that a huge range gets the error about the grid's limit.
 fn whole_number(text: &str) -> Option<f64> {
     let text = text.trim();
     text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_digit()))
@@ -139,7 +139,7 @@ impl Scale {
         }
     }
 
-    fn spell(self, value: f64) -> String {
+    fn format(self, value: f64) -> String {
         match self {
             Self::Count => value.round().to_string(),
             Self::Share => Share(value).to_string(),
@@ -168,12 +168,12 @@ impl TryFrom<Vec<Axis>> for Grid {
 }
 
 impl Grid {
-    /// Its axes, in the order given.
+    /// The axes, in the order given.
     pub fn axes(&self) -> &[Axis] {
         &self.0
     }
 
-    /// How many points it has.
+    /// How many points the grid has.
     pub fn points(&self) -> usize {
         self.stride_from(0)
     }

@@ -7,9 +7,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "[f64; 2]", into = "[f64; 2]")]
 pub struct Interval {
-    /// Its lower end.
+    /// The lower end.
     pub low: f64,
-    /// Its upper end.
+    /// The upper end.
     pub high: f64,
 }
 
@@ -84,7 +84,7 @@ impl Estimate {
     }
 }
 
-/// Summed about the first value, so that equal values have exactly that mean and no spread.
+/// The mean, summed relative to the first value so that equal values give exactly that value.
 pub(crate) fn mean(values: &[f64]) -> f64 {
     let Some(first) = values.first() else { return 0.0 };
     first + values.iter().map(|value| value - first).sum::<f64>() / values.len() as f64

@@ -2,15 +2,15 @@
 
 use crate::sim::{Observation, Observer};
 
-/// Holds all of a run's observations or, once they outgrow its room, none.
+/// Holds all of a run's observations, or none once they exceed its capacity.
 pub(super) struct Log {
-    room: usize,
+    capacity: usize,
     kept: Option<Vec<Observation>>,
 }
 
 impl Log {
     pub fn new(bytes: usize) -> Self {
-        Self { room: bytes / size_of::<Observation>(), kept: Some(Vec::new()) }
+        Self { capacity: bytes / size_of::<Observation>(), kept: Some(Vec::new()) }
     }
 
     pub fn finish(self) -> Option<Box<[Observation]>> {
@@ -20,7 +20,7 @@ impl Log {
 
 impl Observer for Log {
     fn observe(&mut self, observation: &Observation) {
-        self.kept.take_if(|kept| kept.len() == self.room);
+        self.kept.take_if(|kept| kept.len() == self.capacity);
         if let Some(kept) = &mut self.kept {
             kept.push(*observation);
         }

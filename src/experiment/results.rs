@@ -60,7 +60,8 @@ impl Results {
         self.seeds.nth(most_typical(self.arms.iter().map(ArmResults::headline_sample)))
     }
 
-    /// Shows `observer` one run: from its log if that was kept, or else by making it again.
+    /// Sends one run's observations to `observer`: from the log if it was kept, or else by running
+    /// again.
     pub(crate) fn watch(
         &self,
         arm: &ArmResults,
@@ -101,7 +102,7 @@ impl fmt::Debug for CustomStrategy {
 pub struct ArmResults {
     /// The arm's name.
     pub name: String,
-    /// Its settings.
+    /// The arm's settings.
     pub setup: Setup,
     custom: Option<CustomStrategy>,
     seeds: Seeds,
@@ -150,7 +151,7 @@ impl ArmResults {
         }
     }
 
-    /// One of its runs, to be run again with an observer.
+    /// One of the arm's runs, to be run again with an observer.
     pub fn simulation(&self, seed: u64) -> Simulation<'_> {
         let simulation = Simulation::new(&self.setup, seed);
         match &self.custom {
@@ -159,24 +160,24 @@ impl ArmResults {
         }
     }
 
-    /// How many runs it has.
+    /// How many runs the arm has.
     pub fn runs(&self) -> usize {
         self.seeds.count as usize
     }
 
-    /// Its built-in strategy; `None` if it was given one with [`Experiment::strategy`].
+    /// The arm's built-in strategy; `None` if it was replaced with [`Experiment::strategy`].
     ///
     /// [`Experiment::strategy`]: super::Experiment::strategy
     pub fn strategy(&self) -> Option<StrategyName> {
         self.custom.is_none().then_some(self.setup.blacklist.strategy)
     }
 
-    /// Whether its strategy can ban.
+    /// Whether the arm's strategy can ban.
     pub fn has_blacklist(&self) -> bool {
         self.strategy() != Some(StrategyName::None)
     }
 
-    /// The protocols of its jobs.
+    /// The protocols of the arm's jobs.
     pub fn protocols(&self) -> Vec<Protocol> {
         let is_used =
             |protocol: &Protocol| self.setup.jobs.iter().any(|job| job.protocol == *protocol);
@@ -253,13 +254,13 @@ fn most_typical<'a>(samples: impl IntoIterator<Item = &'a Sample>) -> usize {
 /// How one fault went, over the runs in which it started.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FaultResults {
-    /// How many runs it started in.
+    /// How many runs the fault started in.
     pub runs: u32,
-    /// Its mean start, in seconds.
+    /// The mean start, in seconds.
     pub start: f64,
-    /// Its mean end, in seconds; a fault that held on ends with the run.
+    /// The mean end, in seconds. A fault that outlasts the run ends with the run.
     pub end: f64,
-    /// Convergence counted from its start; empty without jobs.
+    /// Convergence counted from the fault's start; empty without jobs.
     pub convergence: Sample,
 }
 
@@ -272,17 +273,17 @@ pub struct NodeResults {
     pub expiries: f64,
     /// Time without a znode, summed over its supervisors.
     pub absence: f64,
-    /// Workers assigned to it after time 0.
+    /// Workers assigned to the node after time 0.
     pub assignments: f64,
-    /// Workers on it that were declared failed.
+    /// Workers on the node that were declared failed.
     pub worker_failures: f64,
     /// Bans begun.
     pub bans: f64,
-    /// Bans begun while it was healthy.
+    /// Bans begun while the node was healthy.
     pub healthy_bans: f64,
-    /// Time with any ban on it.
+    /// Time with any ban on the node.
     pub banned: f64,
-    /// The share of runs in which it was banned, from 0 to 1.
+    /// The share of runs in which the node was banned, from 0 to 1.
     pub banned_share: f64,
 }
 

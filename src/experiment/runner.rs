@@ -16,11 +16,12 @@ use crate::world::{FaultOutcome, NodeOutcome, Outcome};
 
 /// Roughly how much memory the outcomes of one batch may take before they are summed up.
 const BATCH_BYTES: usize = 32 << 20;
-/// For each thread: enough that it seldom waits for the others at the end of a batch.
+/// The most runs in a batch for each thread. Large batches keep threads from waiting for each
+/// other.
 const BATCH_RUNS: usize = 512;
 /// The memory that the logs of all runs share.
 const LOG_BYTES: usize = 64 << 20;
-/// With more, making one seed's runs again adds too little to be worth that memory.
+/// With more seeds, repeating one seed's runs is cheap enough that logs are not worth their memory.
 const MOST_LOGGED_SEEDS: u32 = 10;
 
 /// What a run measured, and its observations if they were kept.
@@ -96,17 +97,18 @@ impl<'a> Experiment<'a> {
         Self { logs: true, ..self }
     }
 
-    /// Keeps nothing of single faults and nodes. A fault's results take room for every seed.
+    /// Drops the results of single faults and nodes, since a fault's results take memory for every
+    /// seed.
     pub(super) fn metrics_only(self) -> Self {
         Self { details: false, ..self }
     }
 
-    /// How many runs it takes.
+    /// How many runs the experiment takes.
     pub fn runs(&self) -> u64 {
         u64::from(self.seeds.count) * self.arms.len() as u64
     }
 
-    /// Runs on rayon's current thread pool. The results do not depend on its size.
+    /// Runs on rayon's current thread pool. The results do not depend on the number of threads.
     pub fn run(&self) -> Result<Results, RunError> {
         self.run_with_progress(&|| ())
     }

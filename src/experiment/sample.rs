@@ -43,12 +43,12 @@ impl Sample {
         self.censored.push(reading.censored);
     }
 
-    /// How many readings it holds.
+    /// How many readings the sample holds.
     pub fn len(&self) -> usize {
         self.values.len()
     }
 
-    /// Whether it holds none.
+    /// Whether the sample has no readings.
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }
@@ -179,7 +179,7 @@ pub struct Difference {
     pub after: f64,
     /// The mean of `after` less `before`, seed by seed.
     pub mean: f64,
-    /// Its 95% interval; `None` for a single seed.
+    /// The 95% interval of `mean`; `None` for a single seed.
     pub ci95: Option<Interval>,
     /// Whether any run is censored, and so counted at its horizon.
     pub capped: bool,

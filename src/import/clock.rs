@@ -115,11 +115,11 @@ pub(super) struct Stamp {
 }
 
 pub(super) struct Calendar {
-    /// The spellings of a date and time, with the latest to match first.
+    /// The formats of a date and time. The one that matched last is tried first.
     formats: Vec<String>,
-    /// The spellings of a date that depend on the order of day and month.
+    /// The formats that depend on the order of day and month.
     ordered: [&'static str; 3],
-    /// Whether a date has been read in one of these.
+    /// Whether a date has been read in one of the `ordered` formats.
     pub order_counted: bool,
 }
 

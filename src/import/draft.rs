@@ -130,12 +130,13 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// The scenario so far. A mistake in it is one of the input, such as passing a limit.
+    /// Loads the scenario so far. Any error, such as passing a limit, is blamed on the imported
+    /// file.
     pub fn load(&self) -> Result<Scenario, ScenarioError> {
         const LABEL: &str = "the imported scenario";
         Scenario::from_text(LABEL, &self.body).map_err(|error| {
             let blame = |diagnostic: &Diagnostic| {
-                // A linked storm.yaml is blamed already.
+                // An error in a linked storm.yaml already names that file.
                 if diagnostic.file != LABEL {
                     return diagnostic.clone();
                 }
@@ -148,7 +149,7 @@ impl<'a> Draft<'a> {
                 })
             };
             ScenarioError::check(error.diagnostics().iter().map(blame).collect())
-                .expect_err("an error has mistakes")
+                .expect_err("an error has diagnostics")
         })
     }
 

@@ -1,4 +1,4 @@
-//! How names, lengths and comments are spelt in a scenario file.
+//! How names, durations and comments are written in a scenario file.
 
 use std::fmt::Display;
 use std::path::Path;

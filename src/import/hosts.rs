@@ -44,11 +44,11 @@ const SLOTS: Names = &[
 /// One host of a real cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Host {
-    /// Its name.
+    /// The host's name.
     pub name: String,
-    /// Its rack, if known.
+    /// The host's rack, if known.
     pub rack: Option<String>,
-    /// Its slots, if known.
+    /// The host's slots, if known.
     pub slots: Option<u32>,
 }
 
@@ -94,7 +94,7 @@ fn slot_count(text: &str) -> Result<u32, String> {
 pub(super) struct HostList<'a> {
     site: &'a Site,
     pub hosts: Vec<Host>,
-    /// By name in lower case.
+    /// Each host's position in `hosts`, by its name in lower case.
     positions: BTreeMap<String, usize>,
     /// The listed hosts by the first part of their name; `None` where several share it.
     short_names: BTreeMap<String, Option<usize>>,

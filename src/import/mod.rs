@@ -35,15 +35,15 @@ use crate::scenario::StormYaml;
 /// What is known of the cluster besides the file being imported.
 #[derive(Clone, Debug, Default)]
 pub struct Site {
-    /// Its settings.
+    /// The cluster's settings.
     pub storm_yaml: Option<StormYaml>,
     /// Whether the scenario names that file, where it would otherwise copy its values.
     pub link: bool,
-    /// Its hosts.
+    /// The cluster's hosts.
     pub hosts: Vec<Host>,
-    /// How many nodes it has. Healthy ones are added to make up the number.
+    /// How many nodes the cluster has. Healthy ones are added to make up the number.
     pub nodes: Option<u32>,
-    /// What the user should look into in the files that this was read from.
+    /// Warnings from reading the cluster's files, which the import passes on.
     pub warnings: Vec<String>,
 }
 
@@ -52,6 +52,6 @@ pub struct Site {
 pub struct Imported {
     /// A valid scenario file, whose comments name what was assumed.
     pub scenario: String,
-    /// What the user should look into. The scenario's comments repeat it.
+    /// Warnings for the user. The scenario's comments repeat them.
     pub warnings: Vec<String>,
 }

@@ -19,12 +19,12 @@ pub(super) struct Table {
     /// The lines that look like rows but start with `#`, as a ticket's number may.
     commented: Vec<usize>,
     is_json: bool,
-    /// Whether semicolons part the cells, as they do where a point marks thousands.
+    /// Whether semicolons separate the cells, as they do in locales where a point marks thousands.
     pub has_semicolons: bool,
 }
 
 pub(super) struct Row {
-    /// Its line in a CSV, or its position in JSON, from 1.
+    /// The row's line in a CSV, or its position in JSON, from 1.
     pub number: usize,
     cells: Vec<String>,
 }
@@ -64,7 +64,8 @@ impl Row {
         }
     }
 
-    /// Whether it starts with `#`, but looks more like a row of `width` columns than like prose.
+    /// Whether the row starts with `#`, but looks more like data in `width` columns than like
+    /// prose.
     fn is_commented_out(&self, width: usize) -> bool {
         let Some(first) = self.cells[0].strip_prefix('#') else { return false };
         let filled = 1 + self.cells[1..].iter().filter(|cell| !cell.is_empty()).count();

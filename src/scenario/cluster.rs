@@ -14,19 +14,19 @@ pub struct Resources {
 /// One host.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
-    /// Its name in scenarios and output.
+    /// The node's name in scenarios and output.
     pub name: String,
-    /// Its rack.
+    /// The node's rack.
     pub rack: RackId,
-    /// How many supervisors it runs.
+    /// How many supervisors the node runs.
     pub supervisors: u32,
     /// The slots of each of its supervisors.
     pub slots: u32,
     /// The capacity of each of its supervisors.
     pub capacity: Resources,
-    /// When it joins, if not before the start.
+    /// When the node joins, if not before the start.
     pub joins_at: Option<Time>,
-    /// When it leaves for good.
+    /// When the node leaves for good.
     pub leaves_at: Option<Time>,
 }
 

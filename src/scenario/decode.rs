@@ -1,4 +1,4 @@
-//! From a [`Tree`] to any type that derives `Deserialize`, with every mistake and its key.
+//! From a [`Tree`] to any type that derives `Deserialize`, with every error and its key.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -10,7 +10,7 @@ use super::error::quoted;
 use super::tree::{Origin, Tree, Value};
 use super::{did_you_mean, limits};
 
-/// A mistake that has yet to be given its file and line.
+/// A diagnostic that has yet to be given its file and line.
 #[derive(Clone, Debug)]
 pub(super) struct PendingDiagnostic {
     pub path: Vec<String>,
@@ -48,7 +48,7 @@ pub(super) fn decode<T: DeserializeOwned>(
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 struct DecodeError {
-    /// From the inside out.
+    /// The keys that lead to the error, innermost first.
     path: Vec<String>,
     origin: Origin,
     message: String,
@@ -125,7 +125,7 @@ impl de::Error for DecodeError {
 pub(super) const REPEATED: &str = "this key is given twice; keep one";
 
 /// `word` as `known` spells it, whatever its letter case.
-fn spelling<'a>(word: &'a str, known: &[&'a str]) -> StrDeserializer<'a, DecodeError> {
+fn canonical<'a>(word: &'a str, known: &[&'a str]) -> StrDeserializer<'a, DecodeError> {
     let name = known.iter().copied().find(|name| name.eq_ignore_ascii_case(word));
     StrDeserializer::new(name.unwrap_or(word))
 }
@@ -228,7 +228,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
         match self.0.text() {
-            Some(name) => visitor.visit_enum(spelling(name, variants)),
+            Some(name) => visitor.visit_enum(canonical(name, variants)),
             None => Err(de::Error::custom(format!("write one of: {}", variants.join(", ")))),
         }
     }
@@ -282,7 +282,7 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
         });
         let Some((key, tree)) = self.current else { return Ok(None) };
         let result = if self.seen.insert(key) {
-            seed.deserialize(spelling(key, fields)).map(Some)
+            seed.deserialize(canonical(key, fields)).map(Some)
         } else {
             Err(de::Error::custom(REPEATED))
         };

@@ -9,10 +9,10 @@ use crate::sim::{JobId, NodeId, Span};
 /// One entry of `faults`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
-    /// When it starts. Drawn once for all targets.
+    /// When the fault starts. The time is drawn once for all targets.
     pub at: Range<Span>,
-    /// How long it holds each target, drawn for each. `None` is to the end, except that a crash of
-    /// workers or job masters is then over at once.
+    /// How long the fault lasts, drawn for each target. `None` is to the end of the run, except
+    /// that a crash of workers or job masters is then over at once.
     pub length: Option<Range<Span>>,
     /// The delay from one target's start to the next one's.
     pub stagger: Option<Range<Span>>,
@@ -20,11 +20,12 @@ pub struct Fault {
     pub every: Option<Range<Span>>,
     /// No repeat starts at or after this.
     pub until: Option<Span>,
-    /// Whether it is ordinary life: it makes no node unhealthy and starts no convergence clock.
+    /// Whether this is a background fault, which makes no node unhealthy and starts no convergence
+    /// clock.
     pub background: bool,
-    /// What it hits.
+    /// What the fault hits.
     pub target: Target,
-    /// What it does.
+    /// What the fault does.
     pub effect: Effect,
 }
 
@@ -66,7 +67,7 @@ pub enum Effect {
         outbound: Range<f64>,
         /// The share dropped of what it is sent; `None` takes the value drawn for `outbound`.
         inbound: Option<Range<f64>>,
-        /// Cuts time into spells of this length, each of which drops everything or nothing.
+        /// Cuts time into intervals of this length, each of which drops everything or nothing.
         burst: Option<Range<Span>>,
     },
     /// Delays every packet by this much, each way.
@@ -85,11 +86,11 @@ pub enum Effect {
     LoseHeartbeats,
     /// Cuts the link and restores it by turns, starting down.
     Flap {
-        /// The length of each spell up.
+        /// How long the link stays up each time.
         up: Range<Span>,
-        /// The length of each spell down.
+        /// How long the link stays down each time.
         down: Range<Span>,
-        /// Whether each target draws its own spells.
+        /// Whether each target draws its own times.
         independent: bool,
     },
 }

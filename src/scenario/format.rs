@@ -1,4 +1,4 @@
-//! Settings as a scenario spells them: with units, where their JSON has bare numbers.
+//! Settings as a scenario file writes them: with units, where their JSON has bare numbers.
 
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -124,7 +124,7 @@ enum Nodes<L> {
         sizes: Sizes,
     },
     Listed {
-        /// The sizes stand beside the list too when every host has the same.
+        /// The hosts' sizes, which are also written beside the list when every host has the same.
         #[serde(flatten)]
         sizes: Option<Sizes>,
         hosts: L,

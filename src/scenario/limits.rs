@@ -47,5 +47,5 @@ pub const ROWS: usize = 1_000_000;
 pub const LOG_LINE_BYTES: u64 = 16 << 20;
 /// The events in the part of a log that is imported.
 pub const LOG_EVENTS: usize = 2_000_000;
-/// The mistakes reported for one file.
+/// The diagnostics reported for one file.
 pub const DIAGNOSTICS: usize = 100;

@@ -15,8 +15,8 @@ use super::{
 
 const DEFAULT_ARMS: &str = "{ none: { blacklist: { strategy: none } }, blacklist: {} }";
 
-/// The mistakes and, unless the file is past reading, a scenario. With mistakes, only its names
-/// and its `expect`, `gate` and `observed` mean anything.
+/// The diagnostics and, unless the file cannot be decoded, a scenario. If there are diagnostics,
+/// only the scenario's names and its `expect`, `gate` and `observed` mean anything.
 pub(super) fn load(source: &Source, overrides: &[Override]) -> (Option<Scenario>, Vec<Diagnostic>) {
     let effective = vec![false; overrides.len()];
     let mut loader =
@@ -269,7 +269,7 @@ fn refuse_in_arm(key: &str) -> Option<String> {
         .then(|| format!("not a key that an arm can override; {}", did_you_mean(key, ARM_KEYS)))
 }
 
-/// Notes what merging would hide, and leaves `changes` fit to be merged.
+/// Reports the errors that merging would hide, and removes what cannot be merged from `changes`.
 fn check_arm(changes: &mut Tree, pending: &mut Vec<PendingDiagnostic>) {
     if !matches!(changes.value, Value::Map(_)) {
         let message = "an arm is a map of overrides; write one such as `{ blacklist: { tolerance_count: 1 } }`".to_owned();

@@ -10,7 +10,7 @@ impl Scenario {
     /// The JSON Schema of a scenario file, with a description of every key.
     pub fn schema() -> Value {
         let mut schema = schemars::schema_for!(File).to_value();
-        spell_defaults(&mut schema);
+        format_defaults(&mut schema);
         let arm_key =
             |key: &str| (key.to_owned(), json!({ "$ref": format!("#/properties/{key}") }));
         schema["properties"]["arms"]["additionalProperties"] = json!({
@@ -23,7 +23,7 @@ impl Scenario {
 }
 
 /// Durations serialise as seconds, but an editor offers a default as something to type.
-fn spell_defaults(schema: &mut Value) {
+fn format_defaults(schema: &mut Value) {
     let Value::Object(keywords) = schema else { return };
     let is_duration =
         keywords.get("$ref").and_then(Value::as_str).is_some_and(|kind| kind.contains("Duration"));
@@ -34,5 +34,5 @@ fn spell_defaults(schema: &mut Value) {
         }
         _ => {}
     }
-    keywords.values_mut().for_each(spell_defaults);
+    keywords.values_mut().for_each(format_defaults);
 }

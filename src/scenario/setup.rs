@@ -38,19 +38,19 @@ pub struct Setup {
 /// One job. The keys from `barrier_every` on apply to Twister2 jobs alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {
-    /// Its name in scenarios and output.
+    /// The job's name in scenarios and output.
     pub name: String,
-    /// How many workers it starts with.
+    /// How many workers the job starts with.
     pub workers: u32,
-    /// How its workers are watched.
+    /// How the job's workers are watched.
     pub protocol: Protocol,
     /// What each worker needs.
     pub demand: Resources,
     /// The nodes that its first workers start on, by worker id. Nimbus places the rest.
     pub placement: Vec<NodeId>,
-    /// When it is submitted, if not before the start.
+    /// When the job is submitted, if not before the start.
     pub submit_at: Option<Time>,
-    /// When it is killed.
+    /// When the job is killed.
     pub kill_at: Option<Time>,
     /// Changes of size, in time order.
     pub scale: Vec<Scaling>,
@@ -60,11 +60,11 @@ pub struct Job {
     pub barrier_timeout: Span,
     /// How long the init barrier waits for the last worker.
     pub init_barrier_timeout: Span,
-    /// The work after which it completes; `None` runs for ever.
+    /// The work after which the job completes; `None` runs for ever.
     pub work: Option<Span>,
     /// A checkpoint is taken at the first barrier after each multiple of this much work.
     pub checkpoint_every: Option<Span>,
-    /// The restart count at which it fails; `None` is unlimited.
+    /// The restart count at which the job fails; `None` is unlimited.
     pub max_restarts: Option<u32>,
     /// How often one process may execute; `None` is unlimited.
     pub max_reexecutes: Option<u32>,
@@ -73,7 +73,7 @@ pub struct Job {
 /// A change in a job's size.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scaling {
-    /// When it is asked for.
+    /// When the change is asked for.
     pub at: Time,
     /// Workers to add, or to remove if negative.
     pub by: i32,

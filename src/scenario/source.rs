@@ -11,7 +11,7 @@ use super::{Diagnostic, Override, Scenario, ScenarioError, StormYaml, load, yaml
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(super) name: String,
-    /// What messages call it.
+    /// The file's name in diagnostics.
     pub(super) label: String,
     pub(super) lines: Lines,
     pub(super) tree: Tree,

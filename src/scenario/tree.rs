@@ -15,7 +15,7 @@ pub(super) enum Origin {
     Override(usize),
     /// In this setting of the storm.yaml that the file names.
     StormYaml(usize),
-    /// Nowhere that we know.
+    /// At an unknown place.
     Unknown,
 }
 

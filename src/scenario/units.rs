@@ -241,9 +241,9 @@ value_or_word! {
 }
 
 /// Hands any scalar to `T::from_str`, so that a bare number is told that it lacks a unit.
-struct Spelt<T>(&'static str, PhantomData<T>);
+struct FromStrVisitor<T>(&'static str, PhantomData<T>);
 
-impl<T: FromStr<Err = String>> de::Visitor<'_> for Spelt<T> {
+impl<T: FromStr<Err = String>> de::Visitor<'_> for FromStrVisitor<T> {
     type Value = T;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -278,7 +278,7 @@ macro_rules! spelt {
     ($($kind:ty, $name:literal, $expected:literal, $schema:expr;)*) => {$(
         impl<'de> Deserialize<'de> for $kind {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_any(Spelt($expected, PhantomData))
+                deserializer.deserialize_any(FromStrVisitor($expected, PhantomData))
             }
         }
 

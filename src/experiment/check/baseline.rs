@@ -24,10 +24,10 @@ pub struct Baseline {
 /// A file could not be read as a baseline.
 #[derive(Debug, thiserror::Error)]
 pub enum BaselineError {
-    /// It is something else, or damaged.
+    /// The file is something else, or is damaged.
     #[error("it is not a baseline, or is damaged ({0}); restore it, or store the results again")]
     Damaged(#[from] serde_json::Error),
-    /// A later release wrote it.
+    /// A later release wrote the file.
     #[error("it has format {0}, and this flapsim reads format {FORMAT}; upgrade flapsim")]
     Format(u32),
 }

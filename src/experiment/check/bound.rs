@@ -15,9 +15,9 @@ pub struct Bound {
     pub line: String,
     /// Each figure that it names, with its value; `None` if that falls among censored runs.
     pub figures: Vec<(Figure, Option<f64>)>,
-    /// Why it failed, if it did.
+    /// Why the line failed, if it did.
     pub miss: Option<Miss>,
-    /// If it failed, the command that replays the run furthest on the wrong side.
+    /// For a failure, the command that replays the run furthest on the wrong side.
     pub replay: Option<String>,
 }
 
@@ -29,7 +29,8 @@ pub enum Miss {
     Exceeded,
     /// A figure falls among runs that ended before their value was known.
     Censored,
-    /// It bounds recovery, but no fault disrupted a job, so there was nothing to recover from.
+    /// The line bounds recovery, but no fault disrupted a job, so there was nothing to recover
+    /// from.
     NoFaultBit,
 }
 
@@ -59,8 +60,8 @@ impl Expectation {
         }
     }
 
-    /// The figure to blame when the sides lie in this `order`, and whether it is too high. One that
-    /// is too high comes first, since that is the run which people want to see.
+    /// The figure to blame when the sides lie in this `order`, and whether that figure is too high.
+    /// A figure that is too high is preferred, since people want to see the worst run.
     fn offender(&self, order: Ordering) -> (&Figure, bool) {
         let left_too_high = order.is_gt() || self.relation == Relation::Below;
         let sides = [(&self.left, left_too_high), (&self.right, !left_too_high)];

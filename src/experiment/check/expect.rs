@@ -35,7 +35,7 @@ const RELATIONS: [(&str, Relation); 5] = [
     (">", Relation::Above),
 ];
 
-/// One line, understood.
+/// One parsed `expect` line.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Expectation {
     pub line: String,
@@ -64,11 +64,11 @@ pub(crate) struct Term {
 /// One statistic of one metric in one arm.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Figure {
-    /// As the line spells it.
+    /// The figure's name as written in the line.
     pub name: String,
     /// The arm's name.
     pub arm: String,
-    /// The metric behind it.
+    /// The metric that the statistic is taken of.
     pub metric: Metric,
     pub(crate) statistic: Statistic,
 }
@@ -91,7 +91,7 @@ enum Dimension {
 }
 
 impl Figure {
-    /// Whether it is a share of runs, from 0 to 1, and so not in its metric's unit.
+    /// Whether the figure is a share of runs, from 0 to 1, and so not in its metric's unit.
     pub fn is_share(&self) -> bool {
         !matches!(self.statistic, Statistic::Mean | Statistic::CappedMean | Statistic::Quantile(_))
     }

@@ -26,7 +26,7 @@ pub struct Comparison {
     pub measure: Measure,
     /// The decision.
     pub trend: Trend,
-    /// If it got worse, the command that replays its worst run.
+    /// If the arm got worse, the command that replays its worst run.
     pub replay: Option<String>,
 }
 

@@ -65,11 +65,11 @@ pub struct Check {
 pub struct Checked {
     /// The scenario's name.
     pub scenario: String,
-    /// Its `expect` lines, in order.
+    /// The `expect` lines, in order.
     pub(crate) bounds: Vec<Bound>,
-    /// Its comparisons with the baseline.
+    /// The comparisons with the baseline.
     pub(crate) comparisons: Vec<Comparison>,
-    /// The evidence that each of those needed.
+    /// The evidence that each comparison needed.
     pub(crate) threshold: Threshold,
     /// The settings that differ from the baseline's.
     pub(crate) changed: Vec<ChangedSetting>,
@@ -84,12 +84,12 @@ impl Check {
         Ok(Self { expectations, gated })
     }
 
-    /// The weight of its comparisons with the baseline; zero if it makes none.
+    /// The weight of this check's comparisons with the baseline; zero if it makes none.
     pub fn weight(&self) -> usize {
         self.gated.as_ref().map_or(0, Gated::weight)
     }
 
-    /// Whether it would pass whatever the results.
+    /// Whether the check would pass whatever the results.
     pub fn is_empty(&self) -> bool {
         self.expectations.is_empty() && self.weight() == 0
     }
@@ -122,7 +122,7 @@ impl Checked {
         self.bounds.len() + self.comparisons.len()
     }
 
-    /// How many of them failed.
+    /// How many lines and comparisons failed.
     pub fn failures(&self) -> usize {
         self.bounds.iter().filter(|bound| bound.miss.is_some()).count()
             + self.comparisons.iter().filter(|found| found.trend == Trend::Worse).count()

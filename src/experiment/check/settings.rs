@@ -11,7 +11,7 @@ use crate::scenario::{Gate, Setup};
 /// The keys that say how hard the test is, as opposed to what is being tested.
 const TEST_KEYS: [&str; 3] = ["duration", "faults", "stable_for"];
 
-/// Those of a job that decide whether it is there to meet the faults.
+/// The keys of a job that decide whether the job is running when the faults come.
 const JOB_TEST_KEYS: [&str; 3] = ["submit_at", "kill_at", "work"];
 
 pub(super) type Settings = BTreeMap<String, Value>;
@@ -19,13 +19,13 @@ pub(super) type Settings = BTreeMap<String, Value>;
 /// A setting that differs from the baseline's. Times are in seconds.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ChangedSetting {
-    /// The arm that it differs in.
+    /// The arm in which the setting differs.
     pub arm: String,
-    /// Its key, such as `blacklist.tolerance_count`.
+    /// The key, such as `blacklist.tolerance_count`.
     pub key: String,
-    /// Its value in the baseline; null if it had none.
+    /// The value in the baseline; null if there was none.
     pub before: Value,
-    /// Its value now; null if it has none.
+    /// The value now; null if there is none.
     pub after: Value,
 }
 

@@ -37,7 +37,7 @@ fn is_journal(name: &str) -> bool {
     name == WHOLE || name.starts_with("shard-") && name.contains("-of-") && name.ends_with(".jsonl")
 }
 
-/// Whether it is one of the files that are made from a finished journal.
+/// Whether a file is one of those that are made from a finished journal.
 fn is_result(name: &str) -> bool {
     match name.rsplit_once('.') {
         Some(("sweep", "csv" | "json")) => true,
@@ -48,7 +48,7 @@ fn is_result(name: &str) -> bool {
     }
 }
 
-/// Whether it is the hidden copy that a kill leaves while a result is being replaced.
+/// Whether a file is the hidden copy that a kill leaves while a result is being replaced.
 fn is_leftover(name: &str) -> bool {
     let parts = name.strip_prefix('.').and_then(|name| name.rsplit_once('.'));
     parts.is_some_and(|(result, suffix)| is_result(result) && suffix.len() == 6)
@@ -171,7 +171,7 @@ impl Cursor {
         })
     }
 
-    /// Moves past as many of `points` as are there, and takes them out of it.
+    /// Moves past as many of `points` as the journal holds, and removes them from `points`.
     pub fn pass(&mut self, points: &mut StepBy<Range<usize>>) -> Result<(), SweepError> {
         while let Some(point) = points.clone().next() {
             if self.next(point)?.is_none() {
@@ -186,7 +186,7 @@ impl Cursor {
 /// A shard's journal, open for more points. No other process can write to it meanwhile.
 pub struct Journal {
     file: File,
-    /// At its first point.
+    /// A cursor at the journal's first point.
     start: Cursor,
     header: Header,
     missing: StepBy<Range<usize>>,
@@ -230,17 +230,17 @@ impl Journal {
         Ok(Self { file, start, header, missing })
     }
 
-    /// Where it is.
+    /// The journal's file.
     pub fn path(&self) -> &Path {
         &self.start.path
     }
 
-    /// How many points its shard has.
+    /// How many points the journal's shard has.
     pub fn points(&self) -> usize {
         self.header.shard.points(&self.header.plan).len()
     }
 
-    /// The points that it still lacks, in order.
+    /// The points that the journal still lacks, in order.
     pub fn missing(&self) -> impl ExactSizeIterator<Item = usize> + use<> {
         self.missing.clone()
     }
@@ -250,7 +250,7 @@ impl Journal {
         self.file.write_all(line_of(record).as_bytes()).map_err(SweepError::at(&self.start.path))
     }
 
-    /// The results, if it holds every point of the sweep.
+    /// The results, if the journal holds every point of the sweep.
     pub fn finished(&self) -> Option<Finished<'_>> {
         let is_finished = self.header.shard == Shard::WHOLE && self.missing.len() == 0;
         is_finished.then_some(Finished { plan: &self.header.plan, start: &self.start })

@@ -14,7 +14,7 @@ const NAMED: usize = 20;
 /// Every shard of one sweep: each once, and each finished.
 pub struct Shards {
     plan: Plan,
-    /// At the first point of each, in the shards' order.
+    /// A cursor at the first point of each shard, in the shards' order.
     cursors: Vec<Cursor>,
 }
 
@@ -74,7 +74,7 @@ impl Shards {
         }
     }
 
-    /// The sweep that they are parts of.
+    /// The sweep that the shards are parts of.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }

@@ -47,8 +47,8 @@ use crate::world::MODEL_VERSION;
 
 /// The release, as stored files and reports name it.
 pub(crate) const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// Points are run side by side until each thread has about this many runs in hand.
-const RUNS_IN_HAND: usize = 16;
+/// Points run in parallel, in batches of about this many runs for each thread.
+const BATCH_RUNS: usize = 16;
 /// A large grid can have a warning for each point.
 const MOST_WARNINGS: usize = 10;
 
@@ -182,7 +182,7 @@ impl Sweep {
         Ok(Self { request, source, plan, warnings })
     }
 
-    /// What identifies it.
+    /// What identifies the sweep.
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
@@ -206,8 +206,7 @@ impl Sweep {
             let experiment = self.request.experiment(&scenario)?.replay(replay).metrics_only();
             Ok(PointSummary::new(point, &experiment.run_with_progress(progress)?))
         };
-        let size =
-            (RUNS_IN_HAND * rayon::current_num_threads()).div_ceil(self.plan.runs_per_point());
+        let size = (BATCH_RUNS * rayon::current_num_threads()).div_ceil(self.plan.runs_per_point());
         for batch in &journal.missing().chunks(size) {
             let records: Vec<_> = batch.collect_vec().into_par_iter().map(run).collect();
             records.into_iter().try_for_each(|record| journal.append(&record?))?;

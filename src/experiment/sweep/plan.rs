@@ -15,7 +15,7 @@ use crate::world::Metric;
 /// Everything that a sweep's results depend on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
-    /// The release that wrote it. Results depend only on its model version.
+    /// The release that wrote the journal. Results depend only on the model version.
     pub(crate) version: String,
     pub(crate) model_version: u32,
     /// The scenario's name.

@@ -36,7 +36,7 @@ type Comparison = Vec<Difference>;
 #[derive(Clone, Debug)]
 pub(crate) struct Measured {
     pub blacklist: Blacklist,
-    /// Its value on each axis; none for current settings that are off the grid.
+    /// The setting's value on each axis; empty for current settings that are off the grid.
     pub values: Vec<String>,
     pub means: Vec<f64>,
     /// For each mean, whether it counts unfinished runs at their horizon.

@@ -1,4 +1,4 @@
-//! What a search takes for granted about faults and ordinary life.
+//! What a search assumes about faults, rolling restarts and stray crashes.
 
 use std::str::FromStr;
 

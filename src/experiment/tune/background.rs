@@ -1,4 +1,5 @@
-//! What a sound cluster meets on any day, and where every ban is waste.
+//! Rolling restarts and stray crashes: background faults of a healthy cluster, where every ban is
+//! waste.
 
 use super::case::last_end;
 use super::{Assumptions, Case, Origin};
@@ -64,7 +65,7 @@ fn background_crash(crash: Crash, share: f64) -> Fault {
     }
 }
 
-/// `given` with this fault in place of its own. `keys` spell the fault, for a replay.
+/// `given` with this fault in place of its own. `keys` are the fault's YAML, for a replay command.
 fn under(fault: Fault, keys: &str, given: &Case) -> Case {
     let duration = last_end(&fault, &given.setup).unwrap_or(DAY) + given.setup.stable_for;
     Case {

@@ -1,4 +1,4 @@
-//! One situation that settings are tried in, as each seed meets it.
+//! One scenario that settings are tried in, and how each seed varies it.
 
 use itertools::Itertools;
 
@@ -19,7 +19,7 @@ pub(crate) enum Origin {
     StrayCrashes,
 }
 
-/// One situation. Its setup holds the current settings.
+/// One scenario of the suite, given or assumed. Its setup holds the current settings.
 #[derive(Clone, Debug)]
 pub(crate) struct Case {
     pub name: String,
@@ -30,7 +30,7 @@ pub(crate) struct Case {
     pub(super) stretch: Range<f64>,
     /// How long a run goes on after its faults end.
     pub(super) run_on: Span,
-    /// The arm that it was made from, if not the settings outside any arm.
+    /// The arm that the case was made from; `None` for the settings outside any arm.
     pub arm: Option<String>,
     pub replay: Replay,
     /// The `KEY=VALUE` changes that turn that arm into `setup`.
@@ -38,8 +38,8 @@ pub(crate) struct Case {
 }
 
 impl Case {
-    /// The same with each loss higher by `shift`, if it has any. A partition stays one, and so does
-    /// a direction without loss.
+    /// A copy with each loss higher by `shift`; `None` if the case has no loss. Partitions and
+    /// directions without loss stay as they are.
     pub(super) fn with_loss_shifted(&self, shift: f64) -> Option<Self> {
         let mut case = self.clone();
         let faults = case.setup.faults.iter_mut().enumerate().filter(|(_, it)| !it.background);
@@ -59,7 +59,8 @@ impl Case {
         (case.changes.len() > self.changes.len()).then_some(case)
     }
 
-    /// What one seed meets. All its faults are stretched alike, as one cause ends them together.
+    /// The setup for one seed. All faults are stretched by one factor, as one cause ends them
+    /// together.
     pub(super) fn setup_for(&self, blacklist: &Blacklist, seed: u64) -> Setup {
         let mut setup = Setup { blacklist: blacklist.clone(), ..self.setup.clone() };
         let factor = self.stretch.low + (self.stretch.high - self.stretch.low) * spread(seed);
@@ -105,7 +106,7 @@ impl Case {
     }
 }
 
-/// The latest that a fault can let go; `None` if it never does.
+/// The latest time at which a fault can end; `None` if it never does.
 pub(super) fn last_end(fault: &Fault, setup: &Setup) -> Option<Span> {
     let is_instant = matches!(fault.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
     let length = fault.length.map(|length| length.high).or(is_instant.then_some(Span::ZERO))?;

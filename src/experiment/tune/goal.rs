@@ -71,7 +71,7 @@ pub(crate) struct Goal {
 impl Goal {
     /// The objective's position in `metrics`.
     pub const OBJECTIVE: usize = 0;
-    /// The position of the cost that a chart sets against it.
+    /// The position of the cost, which the Pareto chart plots against the objective.
     pub const COST: usize = 1;
     /// The default limit on wasted capacity, as a multiple.
     pub const USUAL_WASTE: f64 = 1.25;

@@ -151,12 +151,12 @@ pub struct Tuning {
     space: Space,
     goal: Goal,
     seeds: Seeds,
-    /// In trials: runs of one setting on one seed of every case.
+    /// The search's budget in trials. A trial runs one setting on one seed of every case.
     budget: usize,
 }
 
 impl Tuning {
-    /// The current settings are those of the first entry.
+    /// Checks the options. The current settings are those of the first entry.
     pub fn new(entries: &[Entry], options: &Options) -> Result<Self, TuneError> {
         let seeds = options.seeds.count as usize;
         if seeds < 2 {
@@ -173,7 +173,7 @@ impl Tuning {
         Ok(Self { suite, space, goal, seeds: options.seeds, budget })
     }
 
-    /// About how many runs it takes.
+    /// About how many runs the search takes.
     pub fn expected_runs(&self) -> u64 {
         let seeds = self.seeds.count as usize;
         let search = self.budget.min(self.space.points().count() * seeds);
@@ -206,7 +206,8 @@ impl Tuning {
         Ok(Answer { search_runs, runs: runs.load(Ordering::Relaxed), ..answer })
     }
 
-    /// The same search with the limit on waste as a figure, if a yardstick sets that limit.
+    /// The same search with the limit on waste as a figure, if reference settings decide that
+    /// limit.
     fn with_reference_measured(&self, model: &Model<'_>) -> Result<Option<Self>, RunError> {
         let waste = self.goal.metrics.iter().position(|&it| it == Metric::WastedCapacity);
         let Some((reference, waste)) = self.goal.reference.as_ref().zip(waste) else {

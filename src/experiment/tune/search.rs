@@ -1,4 +1,4 @@
-//! The race: many settings on a few seeds, then ever fewer on ever more.
+//! Successive halving: many settings on a few seeds, then ever fewer on ever more.
 
 use itertools::Itertools;
 
@@ -20,7 +20,7 @@ const SAFE_MARGIN: f64 = 1.5;
 /// The share of the objective that is worth giving up for safer limits, or for one change fewer.
 const SLIGHT: f64 = 0.01;
 
-/// In trials: a small part of the whole grid's, but enough to race on.
+/// The default budget in trials: a small part of what the whole grid would take, within bounds.
 pub(super) fn usual_budget(points: usize, seeds: usize) -> usize {
     (points * seeds / 20).clamp(10 * seeds, 24 * seeds.max(50))
 }
@@ -81,7 +81,7 @@ struct Score {
     excess: f64,
 }
 
-/// In the order of fewest changes, which so breaks every tie.
+/// Each point's score. Points with fewer changes come first, so they win ties.
 fn scores(trials: &Trials<'_>, seeds: usize) -> Vec<Score> {
     let points = trials.points_with(seeds).sorted_by_key(|&it| trials.tuning.space.changes(it));
     let score = |point| Score {
@@ -98,8 +98,8 @@ fn sorted(scores: &[Score], key: impl Fn(&Score) -> [f64; 2]) -> impl Iterator<I
     by_key.map(|score| score.point)
 }
 
-/// A few seeds misjudge limits both ways, so a strict ranking and a lenient one take turns. Points
-/// that have done just what a better one did come last: they would teach nothing.
+/// Interleaves a strict ranking and a lenient one, because a few seeds can misjudge limits either
+/// way. A point with exactly the results of a better one comes last, since running it adds nothing.
 fn ranking(trials: &Trials<'_>, seeds: usize) -> Vec<usize> {
     let scores = scores(trials, seeds);
     let strict = sorted(&scores, |it| [it.excess, it.objective]);

@@ -82,13 +82,14 @@ impl Space {
         let round = setup.timing.monitor_every;
         let grid = grid(&start, given, round)?;
 
-        // The scenario reader knows which settings are sound, so a bare scenario asks it.
+        // The scenario loader knows which settings are valid, so each point is loaded as a
+        // scenario.
         let bare = bare_scenario(&start, round)?;
         let load = |point| bare.load(&grid.settings(point).collect_vec());
         let sound =
             |point| Some(load(point).ok().filter(|it| it.warnings.is_empty())?.base.blacklist);
         let mut blacklists: Vec<_> = (0..grid.points()).into_par_iter().map(sound).collect();
-        // A value that is refused beside every other is a mistake, not just a poor combination.
+        // A value that is invalid with every other value is an error, not just a poor combination.
         for (index, axis) in grid.axes().iter().enumerate().take(given.len()) {
             for position in 0..axis.values().len() {
                 let point = |other| grid.moved(other, index, position);

@@ -1,4 +1,4 @@
-//! The situations that settings are tried in: the scenarios given, and ordinary life.
+//! The cases that settings are tried in: the scenarios given, and assumed background faults.
 
 use super::background::background_cases;
 use super::{Assumptions, Case, Origin, TuneError};
@@ -13,9 +13,9 @@ const USUAL_RUN_ON: Span = Span::from_secs(6 * 3600);
 pub struct Entry {
     /// The scenario.
     pub scenario: Scenario,
-    /// What its metrics are multiplied by in the suite's totals; above zero.
+    /// What the scenario's metrics are multiplied by in the suite's totals; above zero.
     pub weight: f64,
-    /// Where it came from.
+    /// Where the scenario came from.
     pub replay: Replay,
 }
 
@@ -48,7 +48,7 @@ impl Suite {
                 changes: Vec::new(),
             };
             for mut case in background_cases(&given, assumptions) {
-                // Scenarios on one cluster share its ordinary life.
+                // Scenarios on one cluster share their background cases.
                 match background
                     .iter_mut()
                     .find(|known| differ_only_in_blacklist(&known.setup, &case.setup))
@@ -67,7 +67,7 @@ impl Suite {
         Ok(Self { cases, assumptions: assumptions.clone() })
     }
 
-    /// Lets runs go on until a ban of this length is over. One that the end of the run cut short
+    /// Extends runs until a ban of this length is over. A ban that the end of the run cut short
     /// would look cheap.
     pub(super) fn outlast(&mut self, ban: Span) {
         let run_on = *self.assumptions.run_on.get_or_insert(ban.max(USUAL_RUN_ON));

@@ -10,7 +10,7 @@ use crate::experiment::{RunError, Sample, Seeds, parallel};
 use crate::scenario::Blacklist;
 use crate::world::Reading;
 
-/// How many runs are in hand at once.
+/// How many runs are made in one parallel batch.
 const BATCH: usize = 1 << 14;
 
 /// Gives the goal's metrics for one run.

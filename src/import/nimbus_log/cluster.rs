@@ -42,7 +42,7 @@ impl NimbusLog<'_> {
             supervisors.iter().enumerate().sorted_by_key(|(_, supervisor)| supervisor.name())
         {
             if supervisor.host.is_none() {
-                // An idle one is among the listed hosts already, under its real name.
+                // An idle supervisor is among the listed hosts already, under its real name.
                 if !self.site.hosts.is_empty() && !suspects.contains(&Index::new(index)) {
                     continue;
                 }
@@ -70,7 +70,8 @@ impl NimbusLog<'_> {
         Hosts { host_list, positions }
     }
 
-    /// Unless the user gave slots, hosts that the log does not size are like most of those it does.
+    /// Gives hosts whose slots the log does not show the commonest logged size, unless the user
+    /// gave slots.
     fn size_unlogged(
         &self,
         host_list: &mut HostList<'_>,

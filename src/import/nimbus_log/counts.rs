@@ -15,7 +15,7 @@ use crate::world::{Breach, Metric, Simulation};
 pub(super) struct Counts {
     pub reassignments: usize,
     pub bans: usize,
-    /// A log shows only some, so its count is a floor.
+    /// A log shows only some absences, so its count is a lower bound.
     pub absences: usize,
     /// The reassignments in the second half. A light loss keeps them coming; a heavy one, which can
     /// cause as many in all, soon clears its nodes.

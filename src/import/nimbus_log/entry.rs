@@ -6,7 +6,8 @@ use strum::IntoStaticStr;
 
 use crate::import::LogTime;
 
-/// A position in a list. Logs can hold millions of entries, so an absent one takes no room.
+/// A position in a list. It is non-zero so that `Option<Index>` is no larger, as logs can hold
+/// millions of entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Index(NonZeroU32);
 
@@ -48,7 +49,7 @@ impl Kind {
         !matches!(self, Self::InPlace | Self::StillAbsent)
     }
 
-    /// Whether it shows that something was wrong with a node then, or just before.
+    /// Whether the entry shows that something was wrong with a node then, or just before.
     pub fn is_symptom(self) -> bool {
         use Kind::*;
         matches!(
@@ -68,7 +69,7 @@ pub(super) struct LogEntry {
     pub at: LogTime,
     pub kind: Kind,
     pub supervisor: Option<Index>,
-    /// 0 unless it is about a worker in a known slot.
+    /// The worker's port; 0 unless the entry is about a worker in a known slot.
     pub port: u16,
     pub topology: Option<Index>,
     pub worker: Option<Index>,

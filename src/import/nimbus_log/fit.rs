@@ -12,9 +12,9 @@ use crate::experiment::{guard, parallel};
 use crate::scenario::{Effect, Range, Setup, Share};
 use crate::sim::Span;
 
-/// The levels tried are the multiples of one in this many.
+/// The levels of loss that are tried are the multiples of `1 / LEVELS`.
 pub(super) const LEVELS: usize = 20;
-/// One more run falls between the least and the greatest of this many, 95 times in 100.
+/// The runs at each level. A further run falls within the range of 39 with a probability of 95%.
 pub(super) const SEEDS: u64 = 39;
 /// The runs after which a level that is far off is given up.
 const FIRST_SEEDS: u64 = 9;
@@ -35,7 +35,7 @@ pub(super) struct Fit {
 #[derive(Clone, Copy, PartialEq)]
 struct Distance {
     counts: usize,
-    /// This only decides between levels far apart that fit alike.
+    /// The distance in late reassignments. It only breaks ties between levels that are far apart.
     timing: usize,
 }
 
@@ -96,8 +96,8 @@ fn runs_at(
     Ok(runs)
 }
 
-/// The miss of each level. A count can rise so steeply that the log's lies between those of two
-/// neighbours, and then both fit.
+/// The distance at each level. A count can rise so steeply that the log's lies between those of two
+/// neighbouring levels, and then both fit.
 fn distances(logged: Counts, runs: &[Vec<Counts>]) -> Vec<Distance> {
     let mut distances = runs.iter().map(|runs| Distance::of(logged, runs)).collect_vec();
     for (low, high) in (0..runs.len()).tuple_windows() {

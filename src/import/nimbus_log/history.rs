@@ -21,14 +21,14 @@ pub(super) struct Supervisor {
     pub id: String,
     pub host: Option<String>,
     pub ports: BTreeSet<u16>,
-    /// When the log last showed whether it was there, and whether it was absent.
+    /// When the log last mentioned the supervisor's presence, and whether it was absent then.
     last_seen: Option<(LogTime, bool)>,
     absence_noted: Option<LogTime>,
     deaths: VecDeque<LogTime>,
 }
 
 impl Supervisor {
-    /// The log gives a host only once a worker is assigned to it.
+    /// The supervisor's host or, until a worker is assigned to it and the log names one, its id.
     pub fn name(&self) -> &str {
         self.host.as_deref().unwrap_or(&self.id)
     }
@@ -58,7 +58,7 @@ pub(super) struct History {
     /// When Nimbus said that it would release nodes, until we know which.
     releasing: Option<LogTime>,
     first_message: Option<LogTime>,
-    /// Nothing before this is noted; `None` once it has passed.
+    /// The start of the window, before which no entry is kept; `None` once that time has passed.
     waiting_for: Option<LogTime>,
     noted_from: Option<LogTime>,
     given_round: Option<Span>,
@@ -81,7 +81,7 @@ impl History {
         Self { waiting_for: since, noted_from: since, given_round, round, ..Self::default() }
     }
 
-    /// Its size in memory, in entries' worth.
+    /// The history's size in memory, as a number of entries.
     pub fn weight(&self) -> usize {
         self.entries.len()
             + self.executors
@@ -97,7 +97,7 @@ impl History {
         }
     }
 
-    /// Draws the conclusions that follow from lines not having come by `now`.
+    /// Concludes what follows from the lines that have not appeared by `now`.
     pub fn pass_time(&mut self, now: LogTime) {
         let half_round = self.round / 2;
         let is_over = |at: &mut LogTime| now.0 - at.0 > half_round;
@@ -179,7 +179,7 @@ impl History {
     }
 
     fn note(&mut self, entry: LogEntry) {
-        // Some things come to light a little after they happened.
+        // The log shows some events a little after they happened.
         const FURTHEST_BACK: usize = 10_000;
         if self.noted_from.is_none_or(|since| entry.at >= since) {
             let later =
@@ -328,7 +328,8 @@ impl History {
         }
     }
 
-    /// Notes a return only if the absence is known up to the round before, so that its time is.
+    /// Records a return only if the absence was seen in the previous round, as its time is
+    /// otherwise unknown.
     fn seen_present(&mut self, at: LogTime, index: Index) {
         let last_seen = &mut self.supervisors[index.get()].last_seen;
         if let Some((seen, true)) = *last_seen

@@ -41,7 +41,8 @@ pub(super) fn count(entries: &[LogEntry], kind: Kind) -> usize {
 
 /// The supervisors that were at fault, and those left out as a stray worker's crash.
 ///
-/// One dead worker and nothing else is ordinary life, unless nothing worse happened anywhere.
+/// One dead worker and nothing else counts as a stray crash, unless nothing worse happened
+/// anywhere.
 pub(super) fn suspects(entries: &[LogEntry]) -> (BTreeSet<Index>, BTreeSet<Index>) {
     let mut evidence = BTreeMap::new();
     for entry in entries.iter().filter(|entry| entry.kind.is_symptom()) {
@@ -57,7 +58,7 @@ pub(super) fn suspects(entries: &[LogEntry]) -> (BTreeSet<Index>, BTreeSet<Index
 /// One topology as a scenario's job.
 #[derive(Default)]
 pub(super) struct Layout {
-    /// The most workers that it had.
+    /// The most workers that the topology had.
     pub workers: usize,
     /// The supervisor of each worker when the incident began, or when it was first assigned.
     pub placement: BTreeMap<Index, Index>,

@@ -63,7 +63,7 @@ pub(super) struct Assignment<'a> {
     pub executors: Vec<Placed<'a>>,
 }
 
-/// The id that a message goes on with.
+/// The id at the start of a message's text.
 pub(super) fn id(text: &str) -> Option<&str> {
     let id = text.split(' ').next()?.trim_end_matches(':');
     (1..=255).contains(&id.len()).then_some(id)

@@ -26,15 +26,15 @@ use crate::sim::Span;
 
 /// How long before its fault a scenario starts, at most.
 const LEAD_IN: Span = Span::from_secs(300);
-/// The quiet that parts two incidents, at least.
+/// The shortest quiet time that separates two incidents.
 const QUIET: Span = Span::from_secs(3600);
 
 /// The part of a log to look at. Earlier lines still tell where the workers are.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LogWindow {
-    /// Its start, which becomes time 0.
+    /// The window's start, which becomes time 0.
     pub since: Option<LogTime>,
-    /// Its end.
+    /// The window's end.
     pub until: Option<LogTime>,
 }
 
@@ -47,7 +47,7 @@ pub struct NimbusLog<'a> {
     /// The times that the logs cover, within the window.
     covered: (LogTime, LogTime),
     incidents: Vec<Incident>,
-    /// The one with the most symptoms.
+    /// The incident with the most symptoms.
     incident: Option<Incident>,
     /// Time 0 of the scenario and of the events.
     origin: LogTime,
@@ -56,7 +56,7 @@ pub struct NimbusLog<'a> {
 /// Why a log gives no scenario.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LogError {
-    /// What it shows makes no valid scenario, as when that passes a limit.
+    /// What the log shows makes no valid scenario, as when it passes a limit.
     #[error(transparent)]
     Input(#[from] ScenarioError),
     /// Simulating the incident broke one of the simulator's invariants.
@@ -159,7 +159,8 @@ impl<'a> NimbusLog<'a> {
             .unwrap_or(Timing::default().task_timeout)
     }
 
-    /// Shortly before the fault, but not before the workers were where the scenario starts them.
+    /// The default time 0: shortly before the fault, but after the workers reached their starting
+    /// places.
     fn natural_origin(&self) -> LogTime {
         let first = self.incident.map_or(self.covered.1, |incident| incident.first);
         let moves = |entry: &&LogEntry| entry.at < first && entry.topology.is_some();

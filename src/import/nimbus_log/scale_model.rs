@@ -42,7 +42,7 @@ fn workers(jobs: &[Job]) -> usize {
     jobs.iter().map(|job| job.workers as usize).sum()
 }
 
-/// Has Nimbus place the first workers once for all runs, if the log leaves it a crowd of them.
+/// Lets Nimbus place the first workers once for all runs, if the log leaves many of them unplaced.
 fn with_known_placement(setup: &Setup) -> Result<Setup, String> {
     let mut setup = setup.clone();
     let running = setup.jobs.iter().filter(|job| job.submit_at.is_none());
@@ -65,7 +65,7 @@ fn with_known_placement(setup: &Setup) -> Result<Setup, String> {
     Ok(setup)
 }
 
-/// One `share` of `setup` after another.
+/// Successive samples of `setup`, each a `share` of its size.
 ///
 /// Where a dead worker goes next depends on how many nodes are lossy, and on how full each is. So a
 /// sample takes the same share of the suspects, of the healthy nodes and of the workers.
@@ -147,7 +147,7 @@ fn without_bystanders(setup: Setup) -> Setup {
     }
     jobs.retain(|job| job.workers > 0);
 
-    // Nimbus picks the emptiest first. Among a crowd of equals it seldom picks a suspect.
+    // Nimbus picks the emptiest node first. Among many equal nodes it seldom picks a suspect.
     let mut kept = suspects.clone();
     kept.extend(jobs.iter().flat_map(|job| &job.placement));
     let others = (0..nodes.len() as u32).map(NodeId).filter(|id| !kept.contains(id));

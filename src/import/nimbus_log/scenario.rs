@@ -136,7 +136,7 @@ impl NimbusLog<'_> {
         let setup = trial.load()?.base;
 
         let window = length.min(fit::window(suspects.len()));
-        // Half a round more takes in what Nimbus did about the last symptom.
+        // An extra half round includes Nimbus's reaction to the last symptom.
         let duration = at + window + setup.timing.monitor_every / 2;
         let entries =
             between(&self.history.entries, incident.first, LogTime(self.origin.0 + duration));

@@ -37,7 +37,7 @@ struct LogFile {
     number: usize,
     /// The latest time in the file so far.
     time: Option<LogTime>,
-    /// What is added to its times since its clock stepped back.
+    /// What is added to the file's times since its clock stepped back.
     shift: Span,
     /// The topic of `line`, and where its text starts.
     message: Option<(Topic, usize)>,

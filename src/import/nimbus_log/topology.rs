@@ -27,12 +27,13 @@ struct Worker {
 
 pub(super) struct Topology {
     index: Index,
-    /// Its name and a suffix, as in `demo-1-1798897847`.
+    /// The topology's name and a suffix, as in `demo-1-1798897847`.
     pub id: String,
-    /// When it was first assigned, if that is in the log.
+    /// When the topology was first assigned, if that is in the log.
     pub submitted: Option<LogTime>,
     pub killed: Option<LogTime>,
-    /// Whether the log mentions it before any assignment, so that it is older than the log.
+    /// Whether the log mentions the topology before any assignment, which makes it older than the
+    /// log.
     pub predates_log: bool,
     workers: Vec<Worker>,
     worker_of: BTreeMap<u32, usize>,
@@ -54,7 +55,7 @@ impl Topology {
         }
     }
 
-    /// Its id without the counter and the time that Nimbus appends.
+    /// The id without the counter and the time that Nimbus appends.
     pub fn name(&self) -> &str {
         match self.id.rsplitn(3, '-').collect::<Vec<_>>()[..] {
             [time, counter, name]
@@ -71,7 +72,7 @@ impl Topology {
         !self.workers.is_empty()
     }
 
-    /// How many executors it holds in memory.
+    /// How many executors are held in memory.
     pub fn size(&self) -> usize {
         self.worker_of.len() + self.unplaced_deaths.len()
     }
@@ -82,7 +83,7 @@ impl Topology {
         LogEntry { port, topology, worker, executor, ..LogEntry::new(at, kind, Some(supervisor)) }
     }
 
-    /// Where its workers are now.
+    /// Where the topology's workers are now.
     pub fn in_place(&self, at: LogTime) -> impl Iterator<Item = LogEntry> {
         let assigned = (0..self.workers.len()).filter(|&worker| {
             self.killed.is_none() && self.workers[worker].state != State::Unassigned
@@ -155,7 +156,7 @@ impl Topology {
         entries
     }
 
-    /// What brought the last worker to its slot.
+    /// The entry that explains why the newest worker is in its slot.
     fn newcomer(&self, at: LogTime, is_first: bool) -> Vec<LogEntry> {
         let id = self.workers.len() - 1;
         match self.unplaced_deaths.get(&self.workers[id].executor) {

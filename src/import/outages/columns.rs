@@ -57,7 +57,7 @@ const LOSS: Names = &[
     "droprate",
     "packetdroprate",
 ];
-/// These could count packets, so they are a loss only with a percent sign.
+/// These columns could count packets, so they are read as a loss only with a percent sign.
 const LOST: Names = &[
     "lost",
     "packetslost",
@@ -78,7 +78,7 @@ const EVENT: Names = &["eventtype", "event"];
 pub(super) struct Columns {
     pub node: Option<Column>,
     pub rack: Option<Column>,
-    /// Each with the column that holds its date, if it has only a time of day.
+    /// The time's column, and the column of its date if the first holds only a time of day.
     pub start: [Option<Column>; 2],
     pub end: [Option<Column>; 2],
     pub length: Option<Column>,

@@ -23,7 +23,7 @@ const TAIL: Span = Span::from_secs(3600);
 /// Numbers that start later than this count from some epoch, and not from the start of the list.
 const LATEST_START: Span = Span::from_secs(3650 * 86_400);
 
-/// What an outage list cannot say for itself.
+/// How to read what an outage list leaves ambiguous.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OutageOptions {
     /// The unit of times and lengths that are plain numbers, where the header gives none.
@@ -38,7 +38,7 @@ struct Period {
     host: usize,
     loss: Option<Range<Share>>,
     start: Span,
-    /// [`Span::FOREVER`] if it had not ended.
+    /// [`Span::FOREVER`] if the outage had not ended.
     end: Span,
 }
 
@@ -126,7 +126,8 @@ pub fn from_outages(
     draft.finish()
 }
 
-/// Drops spells that do nothing, joins those alike that overlap, and sorts the rest by start.
+/// Drops periods without effect, joins overlapping ones that are alike, and sorts the rest by
+/// start.
 fn tidy(mut periods: Vec<Period>, draft: &mut Draft<'_>) -> Vec<Period> {
     let mut note = |count: usize, what: &str, meaning: &str| {
         if count > 0 {

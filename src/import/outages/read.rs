@@ -22,9 +22,9 @@ use crate::sim::Span;
 pub(super) struct Outage {
     pub node: String,
     pub rack: Option<String>,
-    /// `None` if it began before the list did.
+    /// `None` if the outage began before the list did.
     pub start: Option<Span>,
-    /// `None` if it had not ended.
+    /// `None` if the outage had not ended.
     pub end: Option<Span>,
     /// `None` for a crash.
     pub loss: Option<Range<Share>>,
@@ -92,12 +92,12 @@ fn fractions_warning(table: &Table, columns: &Columns) -> Option<String> {
 struct Reading {
     rows: Vec<Outage>,
     basis: Basis,
-    /// Whether the order of day and month had any part in it.
+    /// Whether any date depended on the order of day and month.
     order_counted: bool,
 }
 
-/// Reads dates with the day or the month first, whichever fits every row. `blame` makes a mistake
-/// in the row at a position.
+/// Reads dates with the day or the month first, whichever fits every row. `blame` makes a
+/// diagnostic for the row at a position.
 fn in_the_order_that_fits(
     attempt: impl Fn(DateOrder) -> Result<Reading, ScenarioError>,
     blame: impl Fn(usize, &str) -> Diagnostic,

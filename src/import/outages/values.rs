@@ -10,7 +10,7 @@ use crate::sim::Span;
 pub(super) const GIVE_UNIT: &str = "give it as `time_unit`";
 pub(super) const CHECK_UNIT: &str = "check `time_unit`";
 
-/// What a time counts from. One file must keep to one.
+/// What a time counts from. All times of one file must have the same basis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Basis {
     /// A number or a duration, from the file's own zero.
@@ -38,11 +38,11 @@ pub(super) struct Reader {
 /// What a loss without a percent sign means.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum BareLosses {
-    /// They run to 1.
+    /// The losses run from 0 to 1.
     Fractions,
-    /// They run to 100.
+    /// The losses run from 0 to 100.
     Percents,
-    /// Others have the sign, so one up to 1 may be a fraction or have lost its sign.
+    /// Other losses have the sign, so a value up to 1 may be a fraction or may have lost its sign.
     BesideSigns,
 }
 

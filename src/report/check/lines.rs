@@ -16,16 +16,16 @@ const MAX_CHANGES: usize = 20;
 /// How one line of a check came out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
-    /// It holds.
+    /// The line holds.
     Passed,
-    /// It is clearly better than the baseline, which passes.
+    /// The result is clearly better than the baseline, which passes.
     Improved,
-    /// It does not hold.
+    /// The line does not hold.
     Failed,
 }
 
 impl Status {
-    /// The word that marks it.
+    /// The word that marks a line with this status.
     pub fn word(self) -> &'static str {
         match self {
             Self::Passed => "ok",
@@ -38,7 +38,7 @@ impl Status {
 /// One `expect` line, or one comparison with the baseline.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CheckLine {
-    /// How it came out.
+    /// How the line came out.
     pub status: Status,
     /// What was checked. It stays the same from one check to the next.
     pub title: String,

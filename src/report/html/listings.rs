@@ -13,7 +13,7 @@ use crate::scenario::format::{applies_to, blacklist_block, block, plain};
 use crate::scenario::{Fault, Job, Protocol, Setup};
 
 const MAX_NODE_ROWS: usize = 100;
-/// Of jobs, and of faults.
+/// The most jobs, and the most faults, that the page lists.
 const MAX_LISTED: usize = 30;
 
 pub(super) fn nodes(results: &Results) -> Option<Table> {

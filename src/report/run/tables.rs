@@ -15,11 +15,11 @@ const MAX_FAULT_ROWS: usize = 12;
 /// Plain text in rows. The first column names the row, and the others hold figures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
-    /// What it shows.
+    /// What the table shows.
     pub title: String,
     /// The columns' names.
     pub header: Vec<String>,
-    /// Its cells, as many in each row as in the header.
+    /// The cells, as many in each row as in the header.
     pub rows: Vec<Vec<String>>,
 }
 

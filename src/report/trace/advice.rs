@@ -121,7 +121,10 @@ impl BanExplainer<'_> {
                 sees_rounds && seen.send_failures > 0 && !blacklist.send_failures,
                 "Failed sends to it did not count. They would with --set blacklist.send_failures=true.",
             ),
-            (seen.amnesties > 0, "Nimbus stopped, and forgot the strikes that it had counted."),
+            (
+                seen.forgetful_restarts > 0,
+                "Nimbus stopped, and forgot the strikes that it had counted.",
+            ),
             (
                 sees_rounds && is_unseen,
                 "It was never absent and no worker on it was declared failed, so the blacklist had nothing to count.",

@@ -1,4 +1,4 @@
-//! Gathers what one run held against one node.
+//! Gathers one node's strikes and bans from a run.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::take;
@@ -20,7 +20,7 @@ pub struct BanExplainer<'a> {
     pub(super) node: NodeId,
     times: RangeInclusive<Time>,
     pub(super) seen: Seen,
-    /// Those that began within `times`.
+    /// The bans that began within `times`.
     pub(super) bans: Vec<Ban>,
     /// The strikes behind the highest score that was reached.
     pub(super) nearest: Option<Evidence>,
@@ -51,7 +51,7 @@ pub(super) struct Seen {
     pub strikes: usize,
     pub bans: usize,
     /// Restarts of Nimbus that made it forget a strike on the node.
-    pub amnesties: usize,
+    pub forgetful_restarts: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +67,7 @@ pub(super) struct Strike {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Evidence {
     pub strikes: VecDeque<Strike>,
-    /// When the last one that did not fit was made, if it still counts.
+    /// The time of the latest strike that was dropped for lack of space, if it still counts.
     pub left_out: Option<Time>,
 }
 
@@ -76,7 +76,7 @@ pub(super) struct Ban {
     pub at: Time,
     pub subject: Subject,
     pub healthy: bool,
-    /// Workers that were assigned to what it covers.
+    /// Workers that were assigned to the banned supervisor or slot.
     pub workers: usize,
     pub evidence: Evidence,
     pub end: Option<(Time, Ending)>,
@@ -181,7 +181,7 @@ impl<'a> BanExplainer<'a> {
         let subjects: Vec<_> = self.states.keys().copied().collect();
         subjects.into_iter().for_each(|subject| self.end_ban(subject, at, Ending::NimbusStopped));
         let forgot = take(&mut self.states).values().any(|it| !it.evidence.strikes.is_empty());
-        self.seen.amnesties += usize::from(forgot);
+        self.seen.forgetful_restarts += usize::from(forgot);
     }
 }
 

@@ -1,4 +1,4 @@
-//! A dossier in words, and as JSON.
+//! The explanation of a node's bans, in words and as JSON.
 
 use itertools::Itertools;
 use serde_json::{Value, json};

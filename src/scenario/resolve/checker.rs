@@ -1,17 +1,17 @@
-//! Checks that any value may need, and the mistakes that they find.
+//! Checks that any value may need, and the diagnostics that they give.
 
 use crate::scenario::decode::PendingDiagnostic;
 use crate::scenario::tree::{Origin, Tree};
 use crate::scenario::{limits, quoted};
 use crate::sim::Span;
 
-/// Collects the mistakes of one version of the file: its base, or an arm.
+/// Collects the diagnostics of one version of the file: its base, or an arm.
 pub struct Checker<'a> {
     tree: &'a Tree,
     /// Whether `tree` is an arm's.
     in_arm: bool,
     pending: &'a mut Vec<PendingDiagnostic>,
-    /// How many of the findings are values that could not be read, and so are now absent.
+    /// How many of the diagnostics are for values that could not be read, and so are now absent.
     unread: usize,
 }
 
@@ -31,7 +31,7 @@ impl<'a> Checker<'a> {
         self.in_arm || matches!(self.tree.origin_of(&path), Origin::Override(_))
     }
 
-    /// How many mistakes there are so far.
+    /// How many diagnostics there are so far.
     pub fn found(&self) -> usize {
         self.pending.len()
     }
@@ -40,7 +40,7 @@ impl<'a> Checker<'a> {
         self.pending.len() >= limits::DIAGNOSTICS
     }
 
-    /// Notes a mistake, unless it only follows from a value that could not be read.
+    /// Adds a diagnostic, unless it only follows from a value that could not be read.
     pub fn refuse(&mut self, key: &str, message: impl Into<String>) {
         if !self.is_full() && !self.is_unread(key) {
             let path: Vec<_> = key.split('.').map(str::to_owned).collect();
@@ -49,7 +49,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// `value`, or a note that the entry at `key` lacks `field`.
+    /// Returns `value`, and reports that the entry at `key` lacks `field` if it is `None`.
     pub fn require<T>(
         &mut self,
         key: &str,
@@ -63,7 +63,7 @@ impl<'a> Checker<'a> {
         value
     }
 
-    /// Whether `count` is within `limit`; notes a mistake if not.
+    /// Whether `count` is within `limit`; adds a diagnostic if not.
     pub fn within(&mut self, key: &str, count: u64, limit: u64, what: &str) -> bool {
         if count > limit {
             self.refuse(key, format!("{count} {what} are over the limit of {limit}; use fewer"));

@@ -24,7 +24,7 @@ pub(super) fn hosts(file: &File, checker: &mut Checker<'_>) -> Option<Hosts> {
     cluster::resolve(entry, checker)
 }
 
-/// Checks everything but the cluster. The result means nothing if a mistake was noted.
+/// Checks everything but the cluster. The result means nothing if a diagnostic was added.
 pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_>) -> Setup {
     let duration = checker.require("duration", "duration", file.duration, "3h");
     let stable_for = file.stable_for.unwrap_or(Span::from_secs(600));

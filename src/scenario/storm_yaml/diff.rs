@@ -87,7 +87,7 @@ impl StormYaml {
     pub fn diff(&self, blacklist: &Blacklist) -> Option<String> {
         let stock = settings(&Blacklist::default());
         let (first_key, indent, ending) = self.insertion.as_ref()?;
-        // Each is a line number, the line to remove there if any, and the line to add.
+        // Each edit is a line number, the line to remove there if any, and the line to add.
         let mut edits = Vec::new();
         for (key, value) in settings(blacklist) {
             let current = self.settings.iter().find(|setting| setting.key == key);
@@ -100,7 +100,7 @@ impl StormYaml {
             match current {
                 _ if unchanged => {}
                 Some(old) => {
-                    // One that is indented further is in a block that the file merges in.
+                    // A line that is indented further is in a block that the file merges in.
                     let is_level =
                         |text: &String| text.starts_with(&format!("{indent}{}", key.name));
                     edits.push((old.line?, Some(old.text.clone().filter(is_level)?), line(&value)));

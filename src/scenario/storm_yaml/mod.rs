@@ -96,7 +96,7 @@ impl StormYaml {
         })
     }
 
-    /// Where it was read from.
+    /// The path that the file was read from.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -106,7 +106,7 @@ impl StormYaml {
         self.warnings.iter().map(Diagnostic::to_string).collect()
     }
 
-    /// For settings whose text the user has never seen.
+    /// Drops the line numbers, for settings whose text the user has never seen.
     pub(crate) fn without_lines(mut self) -> Self {
         self.warnings.iter_mut().for_each(|warning| warning.line = None);
         self.settings.iter_mut().for_each(|setting| setting.line = None);
@@ -146,7 +146,7 @@ impl StormYaml {
         }
     }
 
-    /// A mistake in a scenario that copied the settings, as one of this file if it is about them.
+    /// Moves a diagnostic to this file, if it is about a setting that a scenario copied from here.
     pub(crate) fn claim(&self, diagnostic: &Diagnostic) -> Option<Diagnostic> {
         let index = self.settings.iter().position(|Setting { key, value, .. }| {
             key.target.is_some_and(|path| path.join(".") == diagnostic.key)
@@ -155,8 +155,8 @@ impl StormYaml {
         Some(self.diagnostic(index, diagnostic.message.clone()))
     }
 
-    /// A mistake in the setting that [`Origin::StormYaml`] points to. `message` is a scenario's,
-    /// as `cause; fix`, and its fix is put in this file's terms.
+    /// A diagnostic for the setting that [`Origin::StormYaml`] points to. `message` is `cause; fix`
+    /// in a scenario's terms, and the fix is reworded for storm.yaml.
     pub(super) fn diagnostic(&self, index: usize, message: String) -> Diagnostic {
         let Setting { key, line, .. } = &self.settings[index];
         let cause = message.rsplit_once("; ").map_or(message.as_str(), |(cause, _)| cause);
