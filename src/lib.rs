@@ -47,6 +47,7 @@ pub mod world;
 
 // Public only so that the binary can call its `main`.
 #[doc(hidden)]
+#[allow(rustdoc::invalid_html_tags, reason = "its doc comments are help text")]
 pub mod cli;
 
 // Public only so that the conformance tests can drive them.
