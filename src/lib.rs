@@ -32,6 +32,9 @@
 //! | write tables, charts and pages | [`report`] |
 //! | start from a real cluster's files | [`import`] |
 
+// CI denies warnings, so this catches a dependency that nothing uses.
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+
 mod context;
 pub mod experiment;
 mod faults;
@@ -56,6 +59,8 @@ pub mod twister2;
 #[doc(hidden)]
 pub mod zookeeper;
 
+// Only the binary uses the allocator, but a package has one list of dependencies.
+use mimalloc as _;
 #[doc(no_inline)]
 pub use {
     experiment::{Experiment, Results, Seeds},

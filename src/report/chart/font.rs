@@ -8,7 +8,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 use plotters::style::{FontDesc, FontStyle, TextStyle};
 use plotters_backend::BackendTextStyle;
 
-use super::Ink;
+use super::Colour;
 use crate::report::text::printable;
 
 /// No font here is wider than the first, in which text is measured.
@@ -35,10 +35,10 @@ impl Font {
     pub const SMALL: Self = Self { size: 12, bold: false };
 
     /// plotters' style for text that is vertically centred on its position.
-    pub fn style(self, ink: Ink, align: HPos) -> TextStyle<'static> {
+    pub fn style(self, colour: Colour, align: HPos) -> TextStyle<'static> {
         let weight = if self.bold { FontStyle::Bold } else { FontStyle::Normal };
         let font = FontDesc::new(SVG_FAMILIES.into(), f64::from(self.size) * SIZE_PER_EM, weight);
-        font.color(&ink).pos(Pos::new(align, VPos::Center))
+        font.color(&colour).pos(Pos::new(align, VPos::Center))
     }
 
     /// The font of one of plotters' styles, enlarged by `scale`.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{Axis, Caption, Drawn, Figure, Font, Ink, Page, Swatch};
+use super::{Axis, Caption, Colour, Drawn, Figure, Font, Page, Swatch};
 
 const ROW_HEIGHT: i32 = 30;
 const MAX_HEIGHT: i32 = 600;
@@ -46,7 +46,9 @@ impl Figure for HeatMap {
             sorted.get(sorted.partition_point(|c| level(c.value) < wanted)).or(sorted.last())
         });
         let samples = samples.dedup_by(|a, b| a.text == b.text);
-        page.legend(samples.map(|c| (Swatch::bar(Ink::heat(level(c.value)), 20, 14), &*c.text)))?;
+        page.legend(
+            samples.map(|c| (Swatch::bar(Colour::heat(level(c.value)), 20, 14), &*c.text)),
+        )?;
 
         let [columns, rows] = [&self.x, &self.y].map(|axis| axis.range().end as i32);
         let height = (ROW_HEIGHT * rows).min(MAX_HEIGHT);
@@ -56,10 +58,10 @@ impl Figure for HeatMap {
         for ((row, column), cell) in (0..rows).cartesian_product(0..columns).zip(&self.cells) {
             let Some(Cell { value, text }) = cell else { continue };
             let (x, y, level) = (f64::from(column), f64::from(row), level(*value));
-            area.draw(&Rectangle::new([(x, y), (x + 1.0, y + 1.0)], Ink::heat(level).filled()))?;
+            area.draw(&Rectangle::new([(x, y), (x + 1.0, y + 1.0)], Colour::heat(level).filled()))?;
             if Font::SMALL.width(text) + 4 <= width && height / rows >= 16 {
-                let ink = if level > 0.6 { Ink::PAPER } else { Ink::TEXT };
-                let style = Font::SMALL.style(ink, HPos::Center);
+                let colour = if level > 0.6 { Colour::PAPER } else { Colour::TEXT };
+                let style = Font::SMALL.style(colour, HPos::Center);
                 area.draw(&Text::new(&**text, (x + 0.5, y + 0.5), style))?;
             }
         }

@@ -5,9 +5,9 @@
 
 mod axis;
 mod backend;
+mod colour;
 mod font;
 mod heat_map;
-mod ink;
 mod labels;
 mod page;
 mod plot;
@@ -16,9 +16,9 @@ use plotters::prelude::*;
 
 pub(super) use axis::Axis;
 use backend::{Backend, SCALE};
+pub(super) use colour::Colour;
 pub(super) use font::Font;
 pub(super) use heat_map::{Cell, HeatMap};
-pub(super) use ink::Ink;
 pub(super) use labels::Area;
 pub(super) use page::{Caption, Drawn, Page, Panel, Swatch};
 pub(super) use plot::{Line, Plot, Point, Series, Shading};
@@ -83,8 +83,8 @@ impl Chart {
     pub(super) fn layout(&self, width: i32) -> Layout {
         let (mut svg, (height, y_labels)) = (String::new(), self.measure(width));
         let backend = SVGBackend::with_string(&mut svg, (width as u32, height as u32));
-        let tips = self.draw(Backend::Svg(backend), y_labels).tooltips;
-        Layout { height, tips, svg }
+        let tooltips = self.draw(Backend::Svg(backend), y_labels).tooltips;
+        Layout { height, tooltips, svg }
     }
 
     /// A backend needs its size in advance, so a draft gives the height and the y labels' width.
@@ -106,7 +106,7 @@ impl Chart {
 pub(super) struct Layout {
     pub height: i32,
     /// What a web page shows while the pointer is over an area.
-    pub tips: Vec<(Area, String)>,
+    pub tooltips: Vec<(Area, String)>,
     svg: String,
 }
 

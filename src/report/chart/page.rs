@@ -6,7 +6,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::labels::Pixel;
-use super::{Area, Axis, Backend, Figure, Font, IN_MEMORY, Ink};
+use super::{Area, Axis, Backend, Colour, Figure, Font, IN_MEMORY};
 
 const MARGIN: i32 = 14;
 /// The space between a label and its axis or swatch.
@@ -37,14 +37,14 @@ pub struct Caption {
 /// The sample beside a name in a legend: a bar, a marker, or both.
 #[derive(Clone, Copy, Debug)]
 pub struct Swatch {
-    pub ink: Ink,
+    pub colour: Colour,
     pub bar: (i32, i32),
     pub marker: Option<usize>,
 }
 
 impl Swatch {
-    pub fn bar(ink: Ink, width: i32, height: i32) -> Self {
-        Self { ink, bar: (width, height), marker: None }
+    pub fn bar(colour: Colour, width: i32, height: i32) -> Self {
+        Self { colour, bar: (width, height), marker: None }
     }
 }
 
@@ -61,7 +61,7 @@ pub struct Page<'a> {
 impl<'a> Page<'a> {
     pub(super) fn new(backend: Backend<'a>, y_labels: i32) -> Self {
         let (width, root) = (backend.get_size().0 as i32, backend.into_drawing_area());
-        root.fill(&Ink::PAPER).expect(IN_MEMORY);
+        root.fill(&Colour::PAPER).expect(IN_MEMORY);
         Self { root, tooltips: Vec::new(), width, height: MARGIN, y_labels }
     }
 
@@ -73,20 +73,20 @@ impl<'a> Page<'a> {
 
     pub(super) fn figure(&mut self, figure: &dyn Figure) -> Drawn {
         let Caption { title, subtitle, notes } = figure.caption();
-        self.paragraph(title, Font::TITLE, Ink::TEXT)?;
-        self.paragraph(subtitle, Font::BODY, Ink::MUTED)?;
+        self.paragraph(title, Font::TITLE, Colour::TEXT)?;
+        self.paragraph(subtitle, Font::BODY, Colour::MUTED)?;
         self.advance(GAP);
         figure.draw(self)?;
-        notes.iter().try_for_each(|note| self.paragraph(note, Font::SMALL, Ink::MUTED))?;
+        notes.iter().try_for_each(|note| self.paragraph(note, Font::SMALL, Colour::MUTED))?;
         self.advance(MARGIN);
         Ok(())
     }
 
     /// Writes text across the page, in as many lines as it needs.
-    pub fn paragraph(&mut self, text: &str, font: Font, ink: Ink) -> Drawn {
+    pub fn paragraph(&mut self, text: &str, font: Font, colour: Colour) -> Drawn {
         font.wrap(text, self.width - 2 * MARGIN).iter().try_for_each(|line| {
             let middle = self.advance(font.line_height());
-            self.root.draw_text(line, &font.style(ink, HPos::Left), (MARGIN, middle))
+            self.root.draw_text(line, &font.style(colour, HPos::Left), (MARGIN, middle))
         })
     }
 
@@ -95,7 +95,7 @@ impl<'a> Page<'a> {
     pub fn legend<'b>(&mut self, entries: impl IntoIterator<Item = (Swatch, &'b str)>) -> Drawn {
         let (font, indent, right) = (Font::BODY, SWATCH_WIDTH + 6, self.width - MARGIN);
         let (mut x, mut y) = (right, 0);
-        for (Swatch { ink, bar: (width, height), marker }, name) in entries {
+        for (Swatch { colour, bar: (width, height), marker }, name) in entries {
             let lines = font.wrap(name, right - MARGIN - indent);
             for (index, line) in lines.iter().enumerate() {
                 if lines.len() > 1 || x + indent + font.width(line) > right {
@@ -104,10 +104,14 @@ impl<'a> Page<'a> {
                 if index == 0 {
                     let centre = x + SWATCH_WIDTH / 2;
                     let bar = Area::new((centre - width / 2, y - height / 2), width, height);
-                    self.fill(bar, ink)?;
-                    marker.iter().try_for_each(|&shape| self.marker(shape, (centre, y), ink))?;
+                    self.fill(bar, colour)?;
+                    marker.iter().try_for_each(|&shape| self.marker(shape, (centre, y), colour))?;
                 }
-                self.root.draw_text(line, &font.style(Ink::TEXT, HPos::Left), (x + indent, y))?;
+                self.root.draw_text(
+                    line,
+                    &font.style(Colour::TEXT, HPos::Left),
+                    (x + indent, y),
+                )?;
                 x += if lines.len() > 1 { right } else { indent + font.width(line) + 18 };
             }
         }
@@ -124,7 +128,7 @@ impl<'a> Page<'a> {
         shaded: &[(f64, f64)],
     ) -> Drawn<Panel<'a>> {
         let (font, width, has_grid) = (Font::SMALL, self.width, y.is_numeric());
-        self.paragraph(&y.title, font, Ink::TEXT)?;
+        self.paragraph(&y.title, font, Colour::TEXT)?;
         self.advance(if has_grid { 12 } else { 4 });
         let ticks = |axis: &Axis, count, widest| {
             let ticks = axis.ticks(count).into_iter();
@@ -154,7 +158,7 @@ impl<'a> Page<'a> {
         let spans = shaded.iter().filter(|(from, _)| *from < x.range().end);
         let spans = spans.map(|&(from, to)| [from, to].map(|at| x.map(&at, (left, right))));
         for [from, to] in spans.sorted().dedup() {
-            self.fill(Area::new((from, top), (to - from).max(2), height), Ink::SHADE)?;
+            self.fill(Area::new((from, top), (to - from).max(2), height), Colour::SHADE)?;
         }
         // The mesh has one style for both axis lines, so the y axis, which has none, goes alone.
         panel
@@ -162,33 +166,35 @@ impl<'a> Page<'a> {
             .disable_x_axis()
             .disable_x_mesh()
             .light_line_style(TRANSPARENT)
-            .bold_line_style(Ink::GRID.mix(has_grid.into()))
+            .bold_line_style(Colour::GRID.mix(has_grid.into()))
             .axis_style(TRANSPARENT)
             .set_all_tick_mark_size(GAP / 2)
-            .label_style(font.style(if has_grid { Ink::MUTED } else { Ink::TEXT }, HPos::Right))
+            .label_style(
+                font.style(if has_grid { Colour::MUTED } else { Colour::TEXT }, HPos::Right),
+            )
             .draw()?;
         panel
             .configure_mesh()
             .disable_y_axis()
             .disable_mesh()
-            .axis_style(Ink::MUTED)
+            .axis_style(Colour::MUTED)
             .set_all_tick_mark_size(5)
-            .label_style(font.style(Ink::MUTED, HPos::Center))
-            .axis_desc_style(font.style(Ink::TEXT, HPos::Center))
+            .label_style(font.style(Colour::MUTED, HPos::Center))
+            .axis_desc_style(font.style(Colour::TEXT, HPos::Center))
             .x_desc(title)
             .draw()?;
         Ok(panel)
     }
 
-    pub fn fill(&self, Area { left, top, right, bottom }: Area, ink: Ink) -> Drawn {
-        self.root.draw(&Rectangle::new([(left, top), (right, bottom)], ink.filled()))
+    pub fn fill(&self, Area { left, top, right, bottom }: Area, colour: Colour) -> Drawn {
+        self.root.draw(&Rectangle::new([(left, top), (right, bottom)], colour.filled()))
     }
 
     /// Each series has a shape of its own, so that colour is never the only clue.
-    pub fn marker(&self, shape: usize, at: Pixel, ink: Ink) -> Drawn {
+    pub fn marker(&self, shape: usize, at: Pixel, colour: Colour) -> Drawn {
         match MARKERS[shape % MARKERS.len()] {
-            [] => self.root.draw(&Circle::new(at, 5, ink.filled())),
-            corners => self.root.draw(&(EmptyElement::at(at) + Polygon::new(corners, ink))),
+            [] => self.root.draw(&Circle::new(at, 5, colour.filled())),
+            corners => self.root.draw(&(EmptyElement::at(at) + Polygon::new(corners, colour))),
         }
     }
 }

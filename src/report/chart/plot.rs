@@ -5,7 +5,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
 use super::labels::{Label, Labels, Pixel, Segment};
-use super::{Area, Axis, Caption, Drawn, Figure, Font, Ink, Page, Panel, Swatch};
+use super::{Area, Axis, Caption, Colour, Drawn, Figure, Font, Page, Panel, Swatch};
 use crate::experiment::Interval;
 
 /// The distance between the markers that tell one curve from another.
@@ -46,7 +46,7 @@ pub enum Line {
 #[derive(Clone, Debug)]
 pub struct Series {
     pub name: String,
-    pub ink: Ink,
+    pub colour: Colour,
     /// The shape that marks its points. Without one they are small dots.
     pub marker: Option<usize>,
     pub line: Line,
@@ -57,7 +57,7 @@ impl Series {
     /// A series with the colour and marker of position `index`.
     pub fn new(name: impl Into<String>, index: usize, line: Line, points: Vec<Point>) -> Self {
         let marker = (line != Line::Thin).then_some(index);
-        Self { name: name.into(), ink: Ink::series(index), marker, line, points }
+        Self { name: name.into(), colour: Colour::series(index), marker, line, points }
     }
 
     /// The x values and the y values that the axes of some series must cover.
@@ -108,10 +108,12 @@ impl Figure for Plot {
 
     fn draw(&self, page: &mut Page) -> Drawn {
         let series = self.series.iter().map(|it| match (it.line, it.marker) {
-            (Line::None, None) => (Swatch::bar(it.ink, 4, 4), &*it.name),
-            (_, marker) => (Swatch { ink: it.ink, bar: (22, it.line_width()), marker }, &*it.name),
+            (Line::None, None) => (Swatch::bar(it.colour, 4, 4), &*it.name),
+            (_, marker) => {
+                (Swatch { colour: it.colour, bar: (22, it.line_width()), marker }, &*it.name)
+            }
         });
-        let shading = self.shading.iter().map(|it| (Swatch::bar(Ink::SHADE, 20, 14), &*it.name));
+        let shading = self.shading.iter().map(|it| (Swatch::bar(Colour::SHADE, 20, 14), &*it.name));
         page.legend(series.chain(shading))?;
 
         let spans = self.shading.as_ref().map_or(&[][..], |shading| &shading.spans);
@@ -135,7 +137,7 @@ impl Figure for Plot {
 impl Plot {
     /// Curves take turns with their markers, so one that another hides still shows.
     fn mark_curve(&self, index: usize, panel: &Panel, page: &Page) -> Drawn {
-        let Series { points, ink, marker, .. } = &self.series[index];
+        let Series { points, colour, marker, .. } = &self.series[index];
         let pixels = points.iter().map(|point| pixel(point, panel)).collect_vec();
         let offset = MARKER_SPACING * (index + 1) / (self.series.len() + 1);
         for x in panel.plotting_area().get_pixel_range().0.skip(offset).step_by(MARKER_SPACING) {
@@ -143,7 +145,7 @@ impl Plot {
             if let Some(shape) = *marker
                 && (1..pixels.len()).contains(&passed)
             {
-                page.marker(shape, (x, pixels[passed - 1].1), *ink)?;
+                page.marker(shape, (x, pixels[passed - 1].1), *colour)?;
             }
         }
         Ok(())
@@ -165,8 +167,10 @@ impl Plot {
             else {
                 continue;
             };
-            leader.iter().try_for_each(|it| page.root.draw(&PathElement::new(it, Ink::MUTED)))?;
-            let style = Font::SMALL.style(Ink::TEXT, HPos::Left);
+            leader
+                .iter()
+                .try_for_each(|it| page.root.draw(&PathElement::new(it, Colour::MUTED)))?;
+            let style = Font::SMALL.style(Colour::TEXT, HPos::Left);
             page.root.draw_text(&text, &style, (area.left + 2, area.top + area.height() / 2))?;
         }
         Ok(())
@@ -185,7 +189,7 @@ fn draw_lines(series: &Series, panel: &mut Panel, page: &Page) -> Drawn<Vec<Segm
         let points = series.points.iter().dedup_by(|a, b| pixel(a, panel) == pixel(b, panel));
         let points = points.collect_vec();
         segments.extend(points.windows(2).map(|pair| [0, 1].map(|end| pixel(pair[end], panel))));
-        let style = series.ink.stroke_width(series.line_width() as u32);
+        let style = series.colour.stroke_width(series.line_width() as u32);
         panel.draw_series(LineSeries::new(points.iter().map(|it| (it.x, it.y)), style))?;
     }
     // plotters' own error bar has a circle in the middle, which shows behind other markers.
@@ -196,7 +200,7 @@ fn draw_lines(series: &Series, panel: &mut Panel, page: &Page) -> Drawn<Vec<Segm
             let bar = ends.map(|end| panel.backend_coord(&end));
             let caps = bar.map(|(x, y)| [(x - dx, y - dy), (x + dx, y + dy)]);
             for segment in caps.into_iter().chain([bar]).filter(|_| bar[0] != bar[1]) {
-                page.root.draw(&PathElement::new(segment, series.ink))?;
+                page.root.draw(&PathElement::new(segment, series.colour))?;
                 segments.push(segment);
             }
         }
@@ -208,13 +212,13 @@ fn mark_points(series: &Series, panel: &Panel, page: &mut Page) -> Drawn {
     for point in &series.points {
         let at = pixel(point, panel);
         match series.marker {
-            Some(shape) => page.marker(shape, at, series.ink)?,
-            None if point.hollow => page.root.draw(&Circle::new(at, 3, series.ink.filled()))?,
-            None => page.fill(Area::around(at, 2), series.ink)?,
+            Some(shape) => page.marker(shape, at, series.colour)?,
+            None if point.hollow => page.root.draw(&Circle::new(at, 3, series.colour.filled()))?,
+            None => page.fill(Area::around(at, 2), series.colour)?,
         }
         if point.hollow {
             let radius = if series.marker.is_some() { 3 } else { 2 };
-            page.root.draw(&Circle::new(at, radius, Ink::PAPER.filled()))?;
+            page.root.draw(&Circle::new(at, radius, Colour::PAPER.filled()))?;
         }
         page.tooltips.extend(point.tooltip.clone().map(|text| (Area::around(at, 11), text)));
     }

@@ -10,7 +10,7 @@ use strum::VariantArray;
 use super::history::{History, Kind, Lanes, Period, Row};
 use super::origin;
 use crate::experiment::{ArmResults, Results, RunError};
-use crate::report::chart::{Area, Axis, Caption, Drawn, Figure, Font, Ink, Page, Panel, Swatch};
+use crate::report::chart::{Area, Axis, Caption, Colour, Drawn, Figure, Font, Page, Panel, Swatch};
 use crate::report::text::{self, count, duration, printable};
 use crate::report::trace::words;
 use crate::scenario::Setup;
@@ -44,13 +44,13 @@ struct ArmRows {
 
 impl Kind {
     /// Its name, its colour, and the top and height of its lane within a row.
-    fn style(self) -> (&'static str, Ink, i32, i32) {
+    fn style(self) -> (&'static str, Colour, i32, i32) {
         match self {
-            Self::Fault => ("under a fault", Ink::SHADE, 1, ROW_HEIGHT - 1),
-            Self::Down => ("job down", Ink::RED, 5, 14),
-            Self::Failure => ("worker failed", Ink::TEXT, 2, 7),
-            Self::Absent => ("supervisor absent", Ink::ORANGE, 10, 7),
-            Self::Ban => ("banned", Ink::BLUE, 18, 5),
+            Self::Fault => ("under a fault", Colour::SHADE, 1, ROW_HEIGHT - 1),
+            Self::Down => ("job down", Colour::RED, 5, 14),
+            Self::Failure => ("worker failed", Colour::TEXT, 2, 7),
+            Self::Absent => ("supervisor absent", Colour::ORANGE, 10, 7),
+            Self::Ban => ("banned", Colour::BLUE, 18, 5),
         }
     }
 }
@@ -176,15 +176,15 @@ impl Figure for Timeline {
         let occurs =
             |kind: &&Kind| rows().any(|(_, lanes)| !lanes[**kind as usize].periods.is_empty());
         page.legend(Kind::VARIANTS.iter().filter(occurs).map(|&kind| {
-            let (name, ink, _, height) = kind.style();
-            (Swatch::bar(ink, if kind == Kind::Failure { 2 } else { 20 }, height.min(14)), name)
+            let (name, colour, _, height) = kind.style();
+            (Swatch::bar(colour, if kind == Kind::Failure { 2 } else { 20 }, height.min(14)), name)
         }))?;
         for (index, ArmRows { heading, setup, rows }) in self.panels.iter().enumerate() {
             let is_last = index + 1 == self.panels.len();
             let title = if is_last { "Time since the start of the run" } else { "" };
             let x = Axis::time(title, self.shown.0.seconds()..self.shown.1.seconds());
             let y = Axis::categories("", rows.iter().map(|(name, _)| name)).reversed();
-            page.paragraph(heading, Font::HEADING, Ink::TEXT)?;
+            page.paragraph(heading, Font::HEADING, Colour::TEXT)?;
             let panel = page.panel((&x, &y), ROW_HEIGHT * rows.len() as i32, &[])?;
             for (row, (name, lanes)) in rows.iter().enumerate() {
                 draw_lanes(lanes, row, &panel, page)?;
@@ -203,9 +203,9 @@ fn row_area(row: usize, from: f64, to: f64, panel: &Panel) -> Area {
 
 fn draw_lanes(lanes: &Lanes, row: usize, panel: &Panel, page: &Page) -> Drawn {
     let area = row_area(row, 0.0, f64::MAX, panel);
-    page.fill(Area { bottom: area.top + 1, ..area }, Ink::GRID)?;
+    page.fill(Area { bottom: area.top + 1, ..area }, Colour::GRID)?;
     for (kind, lane) in Kind::VARIANTS.iter().zip(lanes) {
-        let (_, ink, top, height) = kind.style();
+        let (_, colour, top, height) = kind.style();
         let least = if *kind == Kind::Failure { 2 } else { 1 };
         let spans = lane.periods.iter().map(|period| {
             let bar = row_area(row, period.start.seconds(), period.end.seconds(), panel);
@@ -214,7 +214,7 @@ fn draw_lanes(lanes: &Lanes, row: usize, panel: &Panel, page: &Page) -> Drawn {
         let joined =
             spans.coalesce(|a, b| if b.0 <= a.1 { Ok((a.0, a.1.max(b.1))) } else { Err((a, b)) });
         for (left, right) in joined {
-            page.fill(Area::new((left, area.top + top), right - left, height), ink)?;
+            page.fill(Area::new((left, area.top + top), right - left, height), colour)?;
         }
     }
     Ok(())

@@ -5,7 +5,7 @@ mod listings;
 use askama::Template;
 use itertools::Itertools;
 
-use super::chart::{Area, Chart, Ink, WIDE};
+use super::chart::{Area, Chart, Colour, WIDE};
 use super::check::CHANGED;
 use super::text::printable;
 use super::{CheckLine, Table, VERSION};
@@ -27,7 +27,7 @@ struct Page<'a> {
     nodes: Option<Table>,
     settings: Table,
     replays: Vec<(String, String)>,
-    dark_inks: String,
+    dark_colours: String,
 }
 
 struct Findings {
@@ -47,7 +47,7 @@ struct Layout {
     class: &'static str,
     svg: String,
     /// Each tip's place, as CSS variables, and its lines.
-    tips: Vec<(String, String)>,
+    tooltips: Vec<(String, String)>,
 }
 
 impl Layout {
@@ -59,11 +59,11 @@ impl Layout {
                 [area.top, area.height()].map(|n| 100.0 * f64::from(n) / f64::from(canvas.height));
             format!("--x:{x:.2}%;--y:{y:.2}%;--w:{w:.2}%;--h:{h:.2}%")
         };
-        let tips = canvas
-            .tips
+        let tooltips = canvas
+            .tooltips
             .iter()
             .map(|(area, tip)| (place(*area), tip.lines().map(printable).join("\n")));
-        Self { class, svg: canvas.svg(), tips: tips.collect() }
+        Self { class, svg: canvas.svg(), tooltips: tooltips.collect() }
     }
 }
 
@@ -94,12 +94,12 @@ pub fn html(
         nodes: listings::nodes(results),
         settings: listings::settings(results),
         replays: listings::replays(results),
-        dark_inks: Ink::themed().map(dark_rule).join("\n"),
+        dark_colours: Colour::themed().map(dark_rule).join("\n"),
     };
     page.render().expect("writing to a string cannot fail")
 }
 
-fn dark_rule(Ink { light, dark }: Ink) -> String {
+fn dark_rule(Colour { light, dark }: Colour) -> String {
     ["fill", "stroke"]
         .map(|part| format!("svg [{part}=\"#{light:06X}\"] {{ {part}: #{dark:06X} }}"))
         .join(" ")

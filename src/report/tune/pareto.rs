@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{challenger_name, short_key};
 use crate::experiment::tune::{Answer, Goal, Measured};
-use crate::report::chart::{Axis, Caption, Chart, Ink, Line, Plot, Point, Series, Shading};
+use crate::report::chart::{Axis, Caption, Chart, Colour, Line, Plot, Point, Series, Shading};
 use crate::report::text;
 
 /// Settings this many times worse than both marked ones are left out, or they would flatten the rest.
@@ -30,21 +30,24 @@ pub fn pareto_chart(answer: &Answer) -> Chart {
     };
     let points =
         |on_front| shown.iter().filter(|it| it.on_front == on_front).map(|it| point(it)).collect();
-    let marked = |name: &str, index, ink, blacklist| {
+    let marked = |name: &str, index, colour, blacklist| {
         let own =
             measured.iter().find(|it| &it.blacklist == blacklist).expect("both were measured");
         let name = [name.to_owned(), label(own)].iter().filter(|part| !part.is_empty()).join(": ");
-        Series { ink, ..Series::new(name, index, Line::None, vec![point(own)]) }
+        Series { colour, ..Series::new(name, index, Line::None, vec![point(own)]) }
     };
     let series = vec![
         Series {
-            ink: Ink::MUTED,
+            colour: Colour::MUTED,
             marker: None,
             ..Series::new("others", 0, Line::None, points(false))
         },
-        Series { ink: Ink::MUTED, ..Series::new("Pareto front", 0, Line::Joined, points(true)) },
-        marked("current", 1, Ink::RED, &answer.current),
-        marked(challenger_name(answer), 2, Ink::BLUE, &answer.challenger),
+        Series {
+            colour: Colour::MUTED,
+            ..Series::new("Pareto front", 0, Line::Joined, points(true))
+        },
+        marked("current", 1, Colour::RED, &answer.current),
+        marked(challenger_name(answer), 2, Colour::BLUE, &answer.challenger),
     ];
     let keys = axes.iter().map(|&axis| short_key(grid.axes()[axis].key())).join(" / ");
     let keys = if keys.is_empty() { keys } else { format!("Labels give {keys}. ") };

@@ -5,12 +5,12 @@ use plotters_backend::BackendColor;
 
 /// A colour as `0xRRGGBB`, and the one that takes its place on a dark page.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ink {
+pub struct Colour {
     pub light: u32,
     pub dark: u32,
 }
 
-impl Ink {
+impl Colour {
     pub const PAPER: Self = Self::new(0xFFFFFF, 0x16191D);
     pub const TEXT: Self = Self::new(0x1C2127, 0xE8EAED);
     pub const MUTED: Self = Self::new(0x59626C, 0xA6AEB7);
@@ -57,7 +57,7 @@ impl Ink {
     }
 }
 
-impl Color for Ink {
+impl Color for Colour {
     fn to_backend_color(&self) -> BackendColor {
         let [_, red, green, blue] = self.light.to_be_bytes();
         BackendColor { alpha: 1.0, rgb: (red, green, blue) }
