@@ -9,7 +9,8 @@ cluster:
   hosts: [{ name: node1 }, { name: node2 }, { name: node3 }, { name: node4 }, { name: node5 }, { name: node6 }]
 jobs:
   # The real topology was assigned 43 s and 69 s before the loss, so its launch grace still ran.
-  - { name: lab, workers: 5, protocol: storm, submit_at: 0s, placement: [node2, node4, node3, node5, node1] }
+  # Its loss spared the traffic between workers.
+  - { name: lab, workers: 5, protocol: storm, traffic: 0, submit_at: 0s, placement: [node2, node4, node3, node5, node1] }
 faults:
   - { at: 1m, for: 15m, nodes: [node2, node4, node6], loss: 50% }
 expect:

@@ -1,5 +1,6 @@
 //! What stays fixed throughout a run.
 
+use crate::net::{Link, Wire};
 use crate::scenario::{Job, Protocol, Setup};
 use crate::sim::{Purpose, Span, StreamKey, Time, WorkerRef};
 use crate::zookeeper::{ClientConfig, Retry, TICK};
@@ -61,8 +62,8 @@ impl<'a> RunContext<'a> {
         }
     }
 
-    /// When a job would first be whole if no fault met it.
-    pub fn expected_whole_at(&self, job: &Job) -> Time {
+    /// When a job would first be healthy if no fault met it.
+    pub fn expected_healthy_at(&self, job: &Job) -> Time {
         let start = |at| self.round_time(self.round_after(at)) + self.setup.timing.worker_start;
         job.submit_at.map_or(Time::ZERO, start)
     }
@@ -73,6 +74,11 @@ impl<'a> RunContext<'a> {
 
     pub fn worker_key(&self, purpose: Purpose, worker: WorkerRef) -> StreamKey {
         self.key(purpose, StreamKey::pair(worker.job.0, worker.id)).incarnation(worker.count.into())
+    }
+
+    /// A wire whose round-trip cache starts empty.
+    pub fn wire(&self, link: Link, key: StreamKey) -> Wire {
+        Wire::new(link, key, self.setup.network.rtt_cache)
     }
 
     /// Curator, as Storm sets it up.

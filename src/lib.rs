@@ -46,6 +46,7 @@ pub mod scenario;
 pub mod scheduler;
 pub mod sim;
 mod storm;
+mod throughput;
 pub mod world;
 
 // Public only so that the binary can call its `main`.

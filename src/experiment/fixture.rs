@@ -38,6 +38,7 @@ pub fn results_of(experiment: &Experiment, value: impl Fn(&str, Metric, u64) -> 
                 exists.then(|| reading(value(&arm.name, metric, seed)))
             });
             arm.record(&Outcome {
+                jobs: Vec::new(),
                 seed,
                 first_fault: None,
                 faults: vec![],

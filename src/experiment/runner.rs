@@ -171,6 +171,7 @@ impl<'a> Experiment<'a> {
         if !self.details {
             outcome.faults = Vec::new();
             outcome.nodes = Vec::new();
+            outcome.jobs = Vec::new();
         }
         Ok((outcome, log.and_then(Log::finish)))
     }

@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
+use super::data_links::Impairment;
 use super::{Condition, FaultTarget};
-use crate::net::{Bursts, Link};
+use crate::net::{Burst, Bursts, DataLink, Link};
 use crate::scenario::{Effect, Fault, Range, Target};
 use crate::sim::{IndexedStream, NodeId, Probability, Purpose, Span, Stream, StreamKey, Time};
 
@@ -17,25 +18,28 @@ fn share(random: &mut Stream, range: Range<f64>) -> f64 {
     range.low + (range.high - range.low) * random.unit()
 }
 
-pub(super) fn target_code(target: FaultTarget) -> u64 {
+/// Tells a target from others of its kind.
+pub(super) fn target_number(target: FaultTarget) -> u32 {
     match target {
-        FaultTarget::Node(node) => StreamKey::pair(0, node.0),
-        FaultTarget::Job(job) => StreamKey::pair(1, job.0),
-        FaultTarget::Master(master) => StreamKey::pair(2, master as u32),
+        FaultTarget::Node(node) => node.0,
+        FaultTarget::Job(job) => job.0,
+        FaultTarget::Master(master) => master as u32,
     }
 }
 
-/// Names each fault by its first target, its kind of effect, and how many alike came before it.
-pub(super) fn names(faults: &[Fault]) -> Vec<(u64, u32)> {
+/// Names each fault by its kind of effect, its first target, its start and whether it is background.
+/// Its strength and length play no part, so arms that vary those still share their draws. Only faults
+/// that are alike in all of that are told apart by their order.
+pub(super) fn names(faults: &[Fault]) -> Vec<u64> {
     let mut seen = BTreeMap::new();
     let name = |fault: &Fault| {
-        let first = match &fault.target {
-            Target::Nodes(nodes) => nodes.first().map(|&node| FaultTarget::Node(node)),
-            Target::Jobs(jobs) => jobs.first().map(|&job| FaultTarget::Job(job)),
-            Target::Master(master) => Some(FaultTarget::Master(*master)),
-            Target::Share(_) => None,
+        let (target_kind, first) = match &fault.target {
+            Target::Nodes(nodes) => (0, nodes.first().map_or(0, |node| node.0)),
+            Target::Jobs(jobs) => (1, jobs.first().map_or(0, |job| job.0)),
+            Target::Master(master) => (2, *master as u32),
+            Target::Share(_) => (3, 0),
         };
-        let kind: u64 = match fault.effect {
+        let effect = match fault.effect {
             Effect::Loss { .. } => 0,
             Effect::Latency(_) => 1,
             Effect::Crash(_) => 2,
@@ -45,9 +49,12 @@ pub(super) fn names(faults: &[Fault]) -> Vec<(u64, u32)> {
             Effect::LoseSlots(_) => 6,
             Effect::LoseHeartbeats => 7,
             Effect::Flap { .. } => 8,
+            Effect::Stall => 9,
         };
-        let entity = kind << 48 | first.map_or(StreamKey::pair(3, 0), target_code);
-        (entity, *seen.entry(entity).and_modify(|alike| *alike += 1).or_insert(0))
+        let kind = u32::from_le_bytes([effect, target_kind, fault.background.into(), 0]);
+        let (entity, start) = (StreamKey::pair(kind, first), fault.at.low.micros() as u64);
+        let alike = *seen.entry((entity, start)).and_modify(|alike| *alike += 1).or_insert(0);
+        StreamKey::new(alike, Purpose::FaultName, entity).incarnation(start).stream().word()
     };
     faults.iter().map(name).collect()
 }
@@ -73,49 +80,64 @@ pub(super) fn targets(target: &Target, nodes: usize, mut random: Stream) -> Vec<
     }
 }
 
-/// What an effect does to one target, and the loss drawn for it, outbound and inbound.
-pub(super) fn condition(
-    effect: &Effect,
-    now: Time,
-    key: StreamKey,
-    random: &mut Stream,
-) -> (Condition, Option<(f64, f64)>) {
-    let mut condition = Condition::default();
-    let mut drawn_loss = None;
+/// What one occurrence of a fault does to one target.
+#[derive(Default)]
+pub(super) struct Drawn {
+    pub condition: Condition,
+    /// What it does to the traffic between workers, if anything.
+    pub impairment: Option<Impairment>,
+    /// The loss, outbound and inbound.
+    pub loss: Option<(f64, f64)>,
+}
+
+pub(super) fn effect(effect: &Effect, now: Time, key: StreamKey, random: &mut Stream) -> Drawn {
+    let mut drawn = Drawn::default();
+    let condition = &mut drawn.condition;
     match *effect {
         Effect::Loss { outbound, inbound, burst } => {
             let outbound = share(random, outbound);
             let inbound = inbound.map_or(outbound, |inbound| share(random, inbound));
             let loss = [outbound, inbound].map(Probability::of);
-            drawn_loss = Some((outbound, inbound));
-            condition.link = match burst.map(|length| span(random, length)) {
-                Some(length) => {
-                    let intervals =
-                        IndexedStream::new(StreamKey { purpose: Purpose::Bursts, ..key }).into();
-                    Link::bursty(Bursts {
-                        intervals,
-                        origin: now - random.within(length),
-                        length,
-                        loss,
-                    })
-                }
-                None => Link::lossy(loss[0], loss[1]),
-            };
+            drawn.loss = Some((outbound, inbound));
+            let mut link = DataLink::default();
+            if let Some(length) = burst.map(|length| span(random, length)) {
+                let intervals =
+                    IndexedStream::new(StreamKey { purpose: Purpose::Bursts, ..key }).into();
+                let origin = now - random.within(length);
+                condition.link = Link::bursty(Bursts { intervals, origin, length, loss });
+                link.bursts
+                    .push(Burst { length: length.seconds(), probability: outbound.max(inbound) });
+            } else {
+                condition.link = Link::lossy(loss[0], loss[1]);
+                link.loss = [outbound, inbound];
+            }
+            drawn.impairment = Some(link.into());
         }
-        Effect::Latency(latency) => condition.link = Link::slow(span(random, latency)),
-        Effect::Crash(crash) => condition = Condition::crashed(crash),
+        Effect::Latency(latency) => {
+            let latency = span(random, latency);
+            condition.link = Link::slow(latency);
+            drawn.impairment =
+                Some(DataLink { latency: latency.seconds(), ..DataLink::default() }.into());
+        }
+        Effect::Crash(crash) => *condition = Condition::crashed(crash),
         Effect::Pause => condition.paused = true,
-        Effect::LaunchFailure(chance) => {
-            condition.launch_failure = Probability::of(share(random, chance))
+        Effect::Stall => {
+            drawn.impairment = Some(Impairment { is_stalled: true, ..Impairment::default() })
         }
-        Effect::SendFailure(chance) => {
-            condition.send_failure = Probability::of(share(random, chance))
+        Effect::LaunchFailure(range) => {
+            condition.launch_failure = Probability::of(share(random, range))
+        }
+        Effect::SendFailure(range) => {
+            condition.send_failure = Probability::of(share(random, range))
         }
         Effect::LoseSlots(slots) => condition.lost_slots = slots,
         Effect::LoseHeartbeats => condition.loses_heartbeats = true,
-        Effect::Flap { .. } => condition.link = Link::cut(),
+        Effect::Flap { .. } => {
+            condition.link = Link::cut();
+            drawn.impairment = Some(Impairment::cut());
+        }
     }
-    (condition, drawn_loss)
+    drawn
 }
 
 /// The intervals of one flapping link.

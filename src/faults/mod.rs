@@ -2,10 +2,12 @@
 
 mod attribution;
 mod condition;
+mod data_links;
 mod draws;
 mod timeline;
 
 pub(crate) use attribution::Attribution;
 use condition::Condition;
 pub(crate) use condition::{Crashes, FaultState, FaultTarget};
+pub(crate) use data_links::DataLinks;
 pub(crate) use timeline::{FaultChanges, Faults};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::draws::{self, Flapping};
+use super::data_links::{DataLinks, Impairment};
+use super::draws::{self, Drawn, Flapping};
 use super::{Condition, Crashes, FaultState, FaultTarget};
 use crate::net::Link;
 use crate::scenario::{Crash, Effect, Master, Setup};
@@ -26,6 +27,8 @@ struct ActiveFault {
     fault: u32,
     condition: Condition,
     flapping: Option<Flapping>,
+    /// When the fault began or, if it flaps, last cut the link.
+    began: Time,
 }
 
 #[derive(Debug, Default)]
@@ -86,7 +89,7 @@ impl FaultChanges {
 pub(crate) struct Faults<'a> {
     setup: &'a Setup,
     seed: u64,
-    names: Vec<(u64, u32)>,
+    names: Vec<u64>,
     steps: Queue<Step>,
     /// The master's three targets, the jobs, then the nodes. One that no fault has reached has no state.
     targets: Vec<Option<Box<TargetState>>>,
@@ -94,6 +97,7 @@ pub(crate) struct Faults<'a> {
     /// The services' conditions, with nodes as the client.
     nimbus: Condition,
     zookeeper: Condition,
+    pub data_links: DataLinks,
 }
 
 const MASTER_TARGETS: usize = 3;
@@ -112,6 +116,7 @@ impl<'a> Faults<'a> {
             healthy: TargetState::default(),
             nimbus: Condition::default(),
             zookeeper: Condition::default(),
+            data_links: DataLinks::default(),
         };
         for (index, fault) in (0..).zip(&setup.faults) {
             let at = draws::span(&mut faults.key(Purpose::FaultStart, index, 0).stream(), fault.at);
@@ -264,8 +269,8 @@ impl<'a> Faults<'a> {
     }
 
     fn key(&self, purpose: Purpose, fault: u32, occurrence: u32) -> StreamKey {
-        let (entity, alike) = self.names[fault as usize];
-        StreamKey::new(self.seed, purpose, entity).incarnation(StreamKey::pair(alike, occurrence))
+        StreamKey::new(self.seed, purpose, self.names[fault as usize])
+            .incarnation(occurrence.into())
     }
 
     fn take(
@@ -284,13 +289,18 @@ impl<'a> Faults<'a> {
             }
             Step::End { target, number } => {
                 let state = self.state_mut(target);
-                let ActiveFault { fault, condition, .. } = state.active.remove(&number)?;
+                let ActiveFault { fault, condition, flapping, began } =
+                    state.active.remove(&number)?;
+                let is_flap_up = flapping.is_some() && !condition.link.is_cut();
                 state.last_faulty = state.last_faulty.max(condition.faulty.then_some(now));
+                if !is_flap_up {
+                    self.data_links.end(now, target, number, began);
+                }
                 events.push(Event::FaultEnded { fault, node: target.node() });
                 target
             }
             Step::Toggle { target, number } => {
-                let ActiveFault { fault, condition, flapping } =
+                let ActiveFault { fault, condition, flapping, began } =
                     self.state_mut(target).active.get_mut(&number)?;
                 let (fault, node, is_down) = (*fault, target.node(), !condition.link.is_cut());
                 condition.link = if is_down { Link::cut() } else { Link::default() };
@@ -300,6 +310,13 @@ impl<'a> Faults<'a> {
                     Event::LinkUp { fault, node }
                 });
                 let interval = flapping.as_mut()?.next_interval(is_down);
+                if is_down {
+                    *began = now;
+                    self.data_links.begin(now, target, number, Impairment::cut());
+                } else {
+                    let began = *began;
+                    self.data_links.end(now, target, number, began);
+                }
                 self.steps.push(now + interval, step);
                 target
             }
@@ -345,10 +362,15 @@ impl<'a> Faults<'a> {
     ) -> Crashes {
         let fault = &self.setup.faults[index as usize];
         let number = self.state(target).begun;
-        let key = StreamKey::new(self.seed, Purpose::FaultStrength, draws::target_code(target))
-            .incarnation(number.into());
+        let key = self
+            .key(Purpose::FaultStrength, index, occurrence)
+            .incarnation(StreamKey::pair(occurrence, draws::target_number(target)));
         let mut random = key.stream();
-        let (mut condition, loss) = draws::condition(&fault.effect, now, key, &mut random);
+        let Drawn { mut condition, impairment, loss } =
+            draws::effect(&fault.effect, now, key, &mut random);
+        if let Some(impairment) = impairment {
+            self.data_links.begin(now, target, number, impairment);
+        }
         events.push(Event::FaultStarted { fault: index, node: target.node(), loss });
 
         let is_instant = matches!(fault.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
@@ -369,12 +391,11 @@ impl<'a> Faults<'a> {
             events.push(Event::LinkDown { fault: index, node: target.node() });
         }
         let crashes = condition.crashes;
-        condition.link = condition.link.with_rtt_cache(self.setup.network.rtt_cache);
         condition.faulty = !fault.background;
         let state = self.state_mut(target);
         state.begun += 1;
         state.condition = state.condition.and(&condition);
-        state.active.insert(number, ActiveFault { fault: index, condition, flapping });
+        state.active.insert(number, ActiveFault { fault: index, condition, flapping, began: now });
         crashes
     }
 }

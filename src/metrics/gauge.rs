@@ -11,14 +11,14 @@ pub(super) struct Gauge {
 }
 
 impl Gauge {
-    pub fn level(&self) -> u64 {
-        self.level
-    }
-
     pub fn set(&mut self, now: Time, level: u64) {
         self.total += u128::from(self.level) * (now - self.since).micros() as u128;
         self.level = level;
         self.since = now;
+    }
+
+    pub fn add(&mut self, now: Time, change: i64) {
+        self.set(now, self.level.strict_add_signed(change));
     }
 
     /// The total up to `end`, in seconds.

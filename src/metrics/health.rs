@@ -1,15 +1,50 @@
-//! Turns what is true of each job into the events that begin and end its disruptions.
+//! Turns what is true of each job into the events that tell of its throughput and its disruptions.
 
+use crate::context::RunContext;
+use crate::scenario::Protocol;
 use crate::sim::{Event, JobId, Time};
+
+/// A job is healthy while all its workers run and it processes at least this share of its input.
+pub(crate) const HEALTHY_SHARE: f64 = 0.9;
+/// Shares are rounded to this many parts, so that a change too small to matter is no event.
+const SHARE_STEPS: f64 = 10_000.0;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct State {
+    all_run: bool,
+    share: f64,
+}
+
+impl State {
+    fn is_healthy(self) -> bool {
+        self.all_run && self.share >= HEALTHY_SHARE
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 struct Status {
-    /// When the job would be whole if no fault met it. Until then it is not down.
+    /// When the job would be healthy if no fault met it. Until then it is not down.
     expected_at: Time,
-    is_whole: bool,
-    /// What the last event said.
-    reported: Option<bool>,
+    /// A Twister2 job gets nothing done while a worker is missing.
+    needs_all: bool,
+    state: State,
+    /// What the last events said.
+    reported: Option<State>,
     has_ended: bool,
+}
+
+impl Status {
+    fn report(&mut self, job: JobId, state: State, record: &mut impl FnMut(Event)) {
+        let before = self.reported.replace(state);
+        if before != Some(state) {
+            record(Event::JobThroughput { job, share: state.share, all_run: state.all_run });
+        }
+        match (before.map(State::is_healthy), state.is_healthy()) {
+            (None | Some(false), true) => record(Event::JobWhole { job }),
+            (None | Some(true), false) => record(Event::JobDisrupted { job }),
+            _ => {}
+        }
+    }
 }
 
 /// What is over within an instant is no disruption, so changes are judged when the instant ends.
@@ -20,24 +55,36 @@ pub(crate) struct JobHealth {
 }
 
 impl JobHealth {
-    pub fn new(expected_at: impl Iterator<Item = Time>) -> Self {
-        let status =
-            |expected_at| Status { expected_at, is_whole: false, reported: None, has_ended: false };
-        Self { jobs: expected_at.map(status).collect(), changed: Vec::new() }
+    pub fn new(run: &RunContext<'_>) -> Self {
+        let jobs = run.setup.jobs.iter().map(|job| Status {
+            expected_at: run.expected_healthy_at(job),
+            needs_all: job.protocol == Protocol::Twister2,
+            state: State::default(),
+            reported: None,
+            has_ended: false,
+        });
+        Self { jobs: jobs.collect(), changed: Vec::new() }
     }
 
-    pub fn set_whole(&mut self, job: JobId, is_whole: bool) {
-        self.jobs[job.index()].is_whole = is_whole;
+    pub fn set_all_run(&mut self, job: JobId, all_run: bool) {
+        if std::mem::replace(&mut self.jobs[job.index()].state.all_run, all_run) != all_run {
+            self.changed.push(job);
+        }
+    }
+
+    pub fn set_share(&mut self, job: JobId, share: f64) {
+        self.jobs[job.index()].state.share = (share * SHARE_STEPS).round() / SHARE_STEPS;
         self.changed.push(job);
     }
 
-    /// The time by which the job should be whole has come.
+    /// The time by which the job should be healthy has come.
     pub fn expect(&mut self, job: JobId) {
         self.changed.push(job);
     }
 
-    pub fn is_disrupted(&self, job: JobId) -> bool {
-        self.jobs[job.index()].reported == Some(false)
+    /// A failed job stays down.
+    pub fn fail(&mut self, job: JobId, mut record: impl FnMut(Event)) {
+        self.jobs[job.index()].report(job, State::default(), &mut record);
     }
 
     pub fn end(&mut self, job: JobId) {
@@ -48,13 +95,11 @@ impl JobHealth {
         self.changed.sort_unstable();
         for job in self.changed.drain(..) {
             let status = &mut self.jobs[job.index()];
-            let is_due = !status.has_ended && (status.is_whole || now >= status.expected_at);
-            if is_due && status.reported != Some(status.is_whole) {
-                status.reported = Some(status.is_whole);
-                record(match status.is_whole {
-                    true => Event::JobWhole { job },
-                    false => Event::JobDisrupted { job },
-                });
+            let is_stopped = status.needs_all && !status.state.all_run;
+            let state = if is_stopped { State::default() } else { status.state };
+            let has_begun = status.reported.is_some() || state.all_run || now >= status.expected_at;
+            if has_begun && !status.has_ended {
+                status.report(job, state, &mut record);
             }
         }
     }

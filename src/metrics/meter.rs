@@ -1,32 +1,22 @@
 //! Turns a run's observations into its metrics. It sees nothing else of the run.
 
-use strum::EnumCount;
-
+use super::exposure::ExposureMeter;
 use super::nodes::NodeMeter;
 use super::recovery::RecoveryMeter;
+use super::throughput::ThroughputMeter;
+use super::totals::Totals;
 use super::workers::WorkerMeter;
-use super::{Metric, Outcome, Reading};
+use super::{Metric, Outcome};
 use crate::scenario::Setup;
 use crate::sim::{BarrierResult, Event, ExitCause, Observation, Time};
-
-/// A running total for each metric.
-pub(super) struct Totals([f64; Metric::COUNT]);
-
-impl Totals {
-    pub fn add(&mut self, metric: Metric, amount: f64) {
-        self.0[metric as usize] += amount;
-    }
-
-    pub fn count(&mut self, metric: Metric, happened: bool) {
-        self.add(metric, f64::from(happened));
-    }
-}
 
 pub(crate) struct Meter<'a> {
     setup: &'a Setup,
     totals: Totals,
     nodes: NodeMeter<'a>,
     workers: WorkerMeter,
+    exposure: ExposureMeter<'a>,
+    throughput: ThroughputMeter,
     recovery: RecoveryMeter<'a>,
 }
 
@@ -34,9 +24,11 @@ impl<'a> Meter<'a> {
     pub fn new(setup: &'a Setup) -> Self {
         Self {
             setup,
-            totals: Totals([0.0; Metric::COUNT]),
+            totals: Totals::new(setup.jobs.len()),
             nodes: NodeMeter::new(setup),
             workers: WorkerMeter::new(setup.jobs.len()),
+            exposure: ExposureMeter::new(setup),
+            throughput: ThroughputMeter::new(setup.jobs.len()),
             recovery: RecoveryMeter::new(setup),
         }
     }
@@ -50,19 +42,19 @@ impl<'a> Meter<'a> {
             Event::SupervisorExited { cause, .. } => {
                 totals.count(Metric::SupervisorExits, cause != ExitCause::Crashed)
             }
-            Event::WorkerAssigned { from, .. } => {
-                totals.count(Metric::Reassignments, from.is_some())
+            Event::WorkerAssigned { worker, from, .. } => {
+                totals.count_for(worker.job, Metric::Reassignments, from.is_some())
             }
-            Event::WorkerStarted { restart, healthy, .. } => {
-                totals.count(Metric::Restarts, restart);
-                totals.count(Metric::HealthyRestarts, restart && healthy);
+            Event::WorkerStarted { worker, restart, healthy, .. } => {
+                totals.count_for(worker.job, Metric::Restarts, restart);
+                totals.count_for(worker.job, Metric::HealthyRestarts, restart && healthy);
             }
-            Event::BarrierDone { result, waited, .. } => {
-                totals.add(Metric::BarrierWait, waited.seconds());
-                totals.count(Metric::BarrierTimeouts, result == BarrierResult::TimedOut);
+            Event::BarrierDone { job, result, waited, .. } => {
+                totals.add_to(job, Metric::BarrierWait, waited.seconds());
+                totals.count_for(job, Metric::BarrierTimeouts, result == BarrierResult::TimedOut);
             }
-            Event::WorkLost { work, .. } => totals.add(Metric::LostWork, work.seconds()),
-            Event::JobFailed { .. } => totals.count(Metric::FailedJobs, true),
+            Event::WorkLost { job, work } => totals.add_to(job, Metric::LostWork, work.seconds()),
+            Event::JobFailed { job } => totals.count_for(job, Metric::FailedJobs, true),
             Event::Released { .. } => totals.count(Metric::ForcedReleases, true),
             _ => {}
         }
@@ -70,29 +62,19 @@ impl<'a> Meter<'a> {
         let at = at.max(Time::ZERO);
         self.nodes.observe(at, event);
         self.workers.observe(at, event, totals);
+        self.throughput.observe(at, event, totals);
         self.recovery.observe(at, event);
+        self.exposure.observe(at, event, |job, fault| self.recovery.meet(at, job, fault));
     }
 
     pub fn finish(mut self, seed: u64) -> Outcome {
-        let horizon = Time::at(self.setup.duration);
-        let nodes = self.nodes.finish(horizon, &mut self.totals);
-        self.workers.finish(horizon, &mut self.totals);
-        let recovered = self.recovery.finish(&mut self.totals);
-        let mut readings = self.totals.0.map(|value| Some(Reading { value, censored: false }));
-        readings[Metric::Convergence as usize] = Some(recovered.convergence);
-        readings[Metric::Settling as usize] = Some(recovered.settling);
-        readings[Metric::FirstBan as usize] = Some(recovered.first_ban);
-        for &metric in
-            Metric::ALL.iter().filter(|metric| metric.needs_jobs() && self.setup.jobs.is_empty())
-        {
-            readings[metric as usize] = None;
-        }
-        Outcome {
-            seed,
-            first_fault: recovered.first_fault,
-            faults: recovered.faults,
-            nodes,
-            readings,
-        }
+        let (horizon, totals) = (Time::at(self.setup.duration), &mut self.totals);
+        let nodes = self.nodes.finish(horizon, totals);
+        self.workers.finish(horizon, totals);
+        self.exposure.finish(horizon, totals);
+        self.throughput.finish(horizon, totals);
+        let (first_fault, faults) = self.recovery.finish(totals);
+        let (readings, jobs) = self.totals.finish();
+        Outcome { seed, first_fault, faults, nodes, jobs, readings }
     }
 }

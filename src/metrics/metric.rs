@@ -17,8 +17,11 @@ pub enum Unit {
 
 /// What a metric is measured on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Scope {
-    Jobs,
+pub(crate) enum Scope {
+    /// Each job has a value, and the run's is their sum.
+    AllJobs,
+    /// Each job has a value, and the run's is the greatest.
+    WorstJob,
     Cluster,
 }
 
@@ -80,38 +83,47 @@ macro_rules! metrics {
 
 // The order here is the order of columns in CSV files and of rows in tables.
 metrics! {
-    /// From the first fault until the slowest job is whole and stays so for `stable_for`.
-    Convergence: Seconds, Jobs, Censored, [Known("runs converged"), Median, P95, Mean];
+    /// From the start of a fault until a job that it disrupted is healthy and stays so for
+    /// `stable_for`; the worst over jobs and faults.
+    Convergence: Seconds, WorstJob, Censored, [Known("runs converged"), Median, P95, Mean];
     /// From the first fault to the end of the last disruption.
-    Settling: Seconds, Jobs, Censored, [Median];
+    Settling: Seconds, WorstJob, Censored, [Median];
     /// Disruptions of a job after it converged.
-    Relapses: Count, Jobs, Exact, [NonZero("runs relapsed")];
-    /// Times that a job stopped being whole.
-    Disruptions: Count, Jobs, Exact, [];
-    /// Time not whole, summed over jobs.
-    Downtime: Seconds, Jobs, Exact, [Mean, Median, P95];
-    /// Worker-time on nodes under a fault.
-    Exposure: WorkerSeconds, Jobs, Exact, [Mean];
+    Relapses: Count, AllJobs, Exact, [NonZero("runs relapsed")];
+    /// Times that a job stopped being healthy.
+    Disruptions: Count, AllJobs, Exact, [];
+    /// Time not healthy, summed over jobs.
+    Downtime: Seconds, AllJobs, Exact, [Mean, Median, P95];
+    /// Downtime, with each job's multiplied by its `weight`.
+    WeightedDowntime: Seconds, AllJobs, Exact, [];
+    /// Time in which some worker does not run, summed over jobs. It is what a log can show.
+    IncompleteTime: Seconds, AllJobs, Exact, [Mean];
+    /// The share of input that is not processed, summed over time and jobs.
+    LostThroughput: Seconds, AllJobs, Exact, [Mean];
+    /// The largest backlog of any job, in seconds of input.
+    PeakLag: Seconds, WorstJob, Exact, [Mean];
+    /// Worker-time of assigned workers that run on nodes under a fault.
+    Exposure: WorkerSeconds, AllJobs, Exact, [Mean];
     /// Workers started in place of another.
-    Restarts: Count, Jobs, Exact, [Mean];
+    Restarts: Count, AllJobs, Exact, [Mean];
     /// Restarts of a worker whose node was healthy.
-    HealthyRestarts: Count, Jobs, Exact, [MeanIfAny];
+    HealthyRestarts: Count, AllJobs, Exact, [MeanIfAny];
     /// Assignments that Nimbus made in place of another.
-    Reassignments: Count, Jobs, Exact, [Mean];
+    Reassignments: Count, AllJobs, Exact, [Mean];
     /// Reassignments of a worker that was in fact running.
-    LiveReassignments: Count, Jobs, Exact, [];
+    LiveReassignments: Count, AllJobs, Exact, [];
     /// Worker-time spent waiting at barriers.
-    BarrierWait: WorkerSeconds, Jobs, Exact, [MeanIfAny];
+    BarrierWait: WorkerSeconds, AllJobs, Exact, [MeanIfAny];
     /// Barriers that timed out.
-    BarrierTimeouts: Count, Jobs, Exact, [MeanIfAny];
+    BarrierTimeouts: Count, AllJobs, Exact, [MeanIfAny];
     /// Work done again after going back to a checkpoint, summed over jobs.
-    LostWork: Seconds, Jobs, Exact, [MeanIfAny];
+    LostWork: Seconds, AllJobs, Exact, [MeanIfAny];
     /// Jobs that reached a restart limit.
-    FailedJobs: Count, Jobs, Exact, [MeanIfAny];
+    FailedJobs: Count, AllJobs, Exact, [MeanIfAny];
     /// Worker-time of extra copies of a worker.
-    DuplicateTime: WorkerSeconds, Jobs, Exact, [MeanIfAny];
+    DuplicateTime: WorkerSeconds, AllJobs, Exact, [MeanIfAny];
     /// Worker-time without a slot.
-    UnplacedTime: WorkerSeconds, Jobs, Exact, [MeanIfAny];
+    UnplacedTime: WorkerSeconds, AllJobs, Exact, [MeanIfAny];
     /// Supervisor znodes lost.
     SupervisorExpiries: Count, Cluster, Exact, [Mean];
     /// Supervisor connections to ZooKeeper lost.
@@ -150,7 +162,11 @@ impl Metric {
 
     /// Whether it has no value in a scenario without jobs.
     pub fn needs_jobs(self) -> bool {
-        self.definition().scope == Scope::Jobs
+        self.scope() != Scope::Cluster
+    }
+
+    pub(crate) fn scope(self) -> Scope {
+        self.definition().scope
     }
 
     /// Whether a run can end before its value is known.

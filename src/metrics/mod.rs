@@ -1,5 +1,7 @@
 //! What a run measures.
 
+mod backlog;
+mod exposure;
 mod gauge;
 mod health;
 mod meter;
@@ -7,10 +9,13 @@ mod metric;
 mod nodes;
 mod outcome;
 mod recovery;
+mod throughput;
+mod totals;
 mod workers;
 
+pub(crate) use backlog::Backlog;
 pub(crate) use health::JobHealth;
 pub(crate) use meter::Meter;
 pub(crate) use metric::Statistic;
 pub use metric::{Metric, Unit};
-pub use outcome::{FaultOutcome, NodeOutcome, Outcome, Reading};
+pub use outcome::{FaultOutcome, JobOutcome, NodeOutcome, Outcome, Reading};

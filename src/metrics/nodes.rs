@@ -1,9 +1,9 @@
-//! What happens to each node: faults, absences, bans, and the workers exposed on it.
+//! What happens to each node: faults, absences and bans.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::gauge::Gauge;
-use super::meter::Totals;
+use super::totals::Totals;
 use super::{Metric, NodeOutcome};
 use crate::scenario::Setup;
 use crate::sim::{Event, NodeId, Span, SupervisorId, Time};
@@ -20,7 +20,6 @@ struct NodeTotals {
     faulty: Gauge,
     absence: Gauge,
     banned: Gauge,
-    exposure: Gauge,
     waste: Gauge,
 }
 
@@ -28,8 +27,6 @@ pub(super) struct NodeMeter<'a> {
     setup: &'a Setup,
     /// A node has an entry only once something has happened to it.
     nodes: Vec<Option<Box<NodeTotals>>>,
-    /// Worker processes, by node.
-    running: Vec<u32>,
     absent: BTreeSet<SupervisorId>,
     /// How many bans each banned supervisor is under, and when that last changed.
     bans: BTreeMap<SupervisorId, u32>,
@@ -43,7 +40,6 @@ impl<'a> NodeMeter<'a> {
         Self {
             setup,
             nodes: std::iter::repeat_with(|| None).take(nodes).collect(),
-            running: vec![0; nodes],
             absent: BTreeSet::new(),
             bans: BTreeMap::new(),
             bans_changed_at: Time::ZERO,
@@ -79,8 +75,6 @@ impl<'a> NodeMeter<'a> {
             Event::WorkerFailed { slot, .. } => {
                 self.change(now, host(slot.supervisor), |it| it.outcome.worker_failures += 1)
             }
-            Event::WorkerStarted { slot, .. } => self.count_worker(now, host(slot.supervisor), 1),
-            Event::WorkerExited { slot, .. } => self.count_worker(now, host(slot.supervisor), -1),
             Event::Banned { supervisor, port } => self.count_ban(now, supervisor, port, 1),
             Event::Resumed { supervisor, port } | Event::Released { supervisor, port } => {
                 self.count_ban(now, supervisor, port, -1)
@@ -99,18 +93,10 @@ impl<'a> NodeMeter<'a> {
             totals.add(Metric::SupervisorAbsence, absence.seconds());
             totals.add(Metric::Bans, entry.outcome.bans.into());
             totals.add(Metric::HealthyBans, entry.outcome.healthy_bans.into());
-            totals.add(Metric::Exposure, entry.exposure.seconds(horizon));
             totals.add(Metric::WastedCapacity, entry.waste.seconds(horizon));
             Some(NodeOutcome { node, faulty, absence, banned, ..entry.outcome })
         };
         (0..).map(NodeId).zip(self.nodes).filter_map(close).collect()
-    }
-
-    fn count_worker(&mut self, now: Time, node: NodeId, change: i32) {
-        self.running[node.index()] = self.running[node.index()].strict_add_signed(change);
-        if self.nodes[node.index()].is_some() {
-            self.change(now, node, |_| {});
-        }
     }
 
     fn count_ban(&mut self, now: Time, supervisor: SupervisorId, port: Option<u8>, change: i32) {
@@ -151,7 +137,6 @@ impl<'a> NodeMeter<'a> {
         entry.faulty.set(now, is_faulty.into());
         entry.banned.set(now, (entry.banned_supervisors + entry.banned_ports > 0).into());
         entry.absence.set(now, while_that(is_member, entry.absent_supervisors));
-        entry.exposure.set(now, while_that(is_faulty, self.running[node.index()]));
         entry.waste.set(now, while_that(is_member && !is_faulty, closed));
     }
 }

@@ -8,10 +8,21 @@ use crate::sim::{NodeId, Span, Time};
 /// One run's value of one metric.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Reading {
-    /// The value or, if censored, the time from the first fault to the end of the run.
+    /// The value or, if censored, the time that had passed by the end of the run.
     pub value: f64,
     /// Whether the run ended before the value was known.
     pub censored: bool,
+}
+
+impl Reading {
+    pub(crate) fn exact(value: f64) -> Self {
+        Self { value, censored: false }
+    }
+
+    /// The greater of the two, which is not known if either is not.
+    pub(crate) fn or_worse(self, other: Self) -> Self {
+        Self { value: self.value.max(other.value), censored: self.censored || other.censored }
+    }
 }
 
 /// What one run measured.
@@ -25,6 +36,8 @@ pub struct Outcome {
     pub faults: Vec<Option<FaultOutcome>>,
     /// The nodes that anything happened to, by id.
     pub nodes: Vec<NodeOutcome>,
+    /// One entry for each job, by id.
+    pub jobs: Vec<JobOutcome>,
     pub(crate) readings: [Option<Reading>; Metric::COUNT],
 }
 
@@ -35,6 +48,19 @@ impl Outcome {
     }
 }
 
+/// What one run measured of one job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JobOutcome {
+    pub(crate) readings: [Reading; Metric::COUNT],
+}
+
+impl JobOutcome {
+    /// A metric's value for this job alone; `None` if it is not measured on jobs.
+    pub fn get(&self, metric: Metric) -> Option<Reading> {
+        metric.needs_jobs().then(|| self.readings[metric as usize])
+    }
+}
+
 /// How one fault went in one run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FaultOutcome {
@@ -42,7 +68,7 @@ pub struct FaultOutcome {
     pub start: Time,
     /// When it last let go; `None` if it held on to the end.
     pub end: Option<Time>,
-    /// Convergence counted from its start; `None` without jobs.
+    /// From its start until the jobs that it disrupted had converged; `None` without jobs.
     pub convergence: Option<Reading>,
 }
 

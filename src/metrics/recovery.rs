@@ -1,9 +1,14 @@
-//! How long jobs take to recover, from the spans in which they were not whole.
+//! How long jobs take to recover, from the spans in which they were not healthy.
 
-use super::meter::Totals;
+use std::collections::BTreeMap;
+
+use super::totals::Totals;
 use super::{FaultOutcome, Metric, Reading};
 use crate::scenario::Setup;
-use crate::sim::{Event, Span, Time};
+use crate::sim::{Event, JobId, Span, Time};
+
+/// A fault that ended this long ago can still bring a disruption, since timeouts take that long.
+const AFTERMATH: Span = Span::from_secs(60);
 
 /// A disruption. One that is open ends never.
 #[derive(Clone, Copy, Debug)]
@@ -15,22 +20,32 @@ struct Disruption {
 #[derive(Clone, Debug, Default)]
 struct History {
     disruptions: Vec<Disruption>,
-    has_been_whole: bool,
+    /// The faults that the job has met lately, the latest last.
+    met: Vec<u32>,
+    /// For each fault that disrupted the job, the first disruption that it brought.
+    brought: BTreeMap<u32, usize>,
+    /// Whether the latest disruption is among those.
+    is_timed: bool,
+    has_been_healthy: bool,
     has_failed: bool,
-    /// It completed or was killed, so nothing can disrupt it again.
+    /// The job completed or was killed, so nothing can disrupt it again.
     is_over: bool,
-    /// It was killed while down, which ends its downtime but is no recovery.
+    /// The job was killed while down, which ends its downtime but is no recovery.
     was_killed_down: bool,
 }
 
 impl History {
-    fn recover(&mut self, now: Time) {
-        if let Some(last) = self.disruptions.last_mut() {
-            last.end = last.end.min(now);
-        }
+    fn is_down(&self) -> bool {
+        self.disruptions.last().is_some_and(|last| last.end == Time::NEVER)
     }
 
-    /// For each disruption, the index of the first from it on that the job stays whole after.
+    /// Lays the disruption under way at a fault's door. It is a relapse if the fault brought one before.
+    fn blame(&mut self, fault: u32) {
+        let latest = self.disruptions.len() - 1;
+        self.is_timed |= *self.brought.entry(fault).or_insert(latest) == latest;
+    }
+
+    /// For each disruption, the index of the first from it on that the job stays healthy after.
     fn lasting_recoveries(&self, stable_for: Span, horizon: Time) -> Vec<Option<usize>> {
         let mut next_start = match (self.was_killed_down, self.is_over) {
             (true, _) => Time::ZERO,
@@ -43,31 +58,19 @@ impl History {
             if disruption.end != Time::NEVER && disruption.end + stable_for <= next_start {
                 lasting = Some(index);
             }
-            (recoveries[index], next_start) = (lasting, disruption.start);
+            recoveries[index] = lasting;
+            next_start = disruption.start;
         }
         recoveries
-    }
-
-    /// The index of the first disruption that is not over by `time`.
-    fn first_after(&self, time: Time) -> Option<usize> {
-        Some(self.disruptions.partition_point(|it| it.end <= time))
-            .filter(|&index| index < self.disruptions.len())
     }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct FaultSpan {
     start: Time,
+    /// How many targets the fault is on.
     active: u32,
     last_end: Time,
-}
-
-pub(super) struct Recovered {
-    pub first_fault: Option<Time>,
-    pub convergence: Reading,
-    pub settling: Reading,
-    pub first_ban: Reading,
-    pub faults: Vec<Option<FaultOutcome>>,
 }
 
 pub(super) struct RecoveryMeter<'a> {
@@ -75,14 +78,20 @@ pub(super) struct RecoveryMeter<'a> {
     jobs: Vec<History>,
     faults: Vec<Option<FaultSpan>>,
     first_fault: Option<Time>,
+    latest_fault: Option<u32>,
     first_ban: Time,
 }
 
 impl<'a> RecoveryMeter<'a> {
     pub fn new(setup: &'a Setup) -> Self {
-        let (jobs, faults) =
-            (vec![History::default(); setup.jobs.len()], vec![None; setup.faults.len()]);
-        Self { setup, jobs, faults, first_fault: None, first_ban: Time::NEVER }
+        Self {
+            setup,
+            jobs: vec![History::default(); setup.jobs.len()],
+            faults: vec![None; setup.faults.len()],
+            first_fault: None,
+            latest_fault: None,
+            first_ban: Time::NEVER,
+        }
     }
 
     pub fn observe(&mut self, now: Time, event: &Event) {
@@ -91,103 +100,106 @@ impl<'a> RecoveryMeter<'a> {
                 if self.first_fault.is_none() {
                     self.first_fault = Some(now);
                     self.first_ban = Time::NEVER;
+                    self.jobs
+                        .iter_mut()
+                        .filter(|job| job.is_down())
+                        .for_each(|job| job.blame(fault));
                 }
+                self.latest_fault = Some(fault);
                 self.faults[fault as usize]
                     .get_or_insert(FaultSpan { start: now, active: 0, last_end: now })
                     .active += 1;
             }
             Event::FaultEnded { fault, .. } => {
                 if let Some(span) = &mut self.faults[fault as usize] {
-                    span.active = span.active - 1;
+                    span.active -= 1;
                     span.last_end = now;
                 }
             }
             Event::Banned { .. } => self.first_ban = self.first_ban.min(now),
             Event::JobDisrupted { job } => {
-                self.jobs[job.index()].disruptions.push(Disruption { start: now, end: Time::NEVER })
+                let history = &mut self.jobs[job.index()];
+                history.disruptions.push(Disruption { start: now, end: Time::NEVER });
+                history.is_timed = false;
+                let met = || history.met.iter().copied();
+                let cause = met().rfind(|&fault| is_recent(&self.faults, fault, now));
+                if let Some(fault) = cause.or(met().next_back()).or(self.latest_fault) {
+                    history.blame(fault);
+                }
             }
             Event::JobFailed { job } => self.jobs[job.index()].has_failed = true,
             Event::JobWhole { job } | Event::JobCompleted { job } | Event::JobKilled { job } => {
                 let history = &mut self.jobs[job.index()];
                 let is_killed = matches!(event, Event::JobKilled { .. });
-                history.was_killed_down = is_killed
-                    && history.disruptions.last().is_some_and(|last| last.end == Time::NEVER);
-                history.recover(now);
-                history.has_been_whole |= !is_killed;
+                history.was_killed_down = is_killed && history.is_down();
+                if let Some(last) = history.disruptions.last_mut() {
+                    last.end = last.end.min(now);
+                }
+                history.has_been_healthy |= !is_killed;
                 history.is_over = !matches!(event, Event::JobWhole { .. });
             }
             _ => {}
         }
     }
 
-    pub fn finish(self, totals: &mut Totals) -> Recovered {
+    /// A fault has reached a job. The job's next disruption is put down to the last fault that it
+    /// met, among those that still last.
+    pub fn meet(&mut self, now: Time, job: JobId, fault: u32) {
+        let history = &mut self.jobs[job.index()];
+        history.met.retain(|&other| other != fault && is_recent(&self.faults, other, now));
+        history.met.push(fault);
+        if history.is_down() && history.is_timed {
+            history.blame(fault);
+        }
+    }
+
+    /// Returns when the first fault started, and how each fault went.
+    pub fn finish(self, totals: &mut Totals) -> (Option<Time>, Vec<Option<FaultOutcome>>) {
         let (horizon, stable_for) = (Time::at(self.setup.duration), self.setup.stable_for);
         let clock = self.first_fault.unwrap_or(Time::ZERO);
-        let windows = self.fault_windows();
-        let (mut converged, mut settled, mut converged_by_fault) =
-            (clock, clock, vec![Time::ZERO; windows.len()]);
-        for job in self.jobs.iter().filter(|job| !job.disruptions.is_empty()) {
-            let spans = &job.disruptions;
-            totals.add(Metric::Disruptions, spans.len() as f64);
-            totals.add(
-                Metric::Downtime,
-                spans.iter().map(|it| it.end.min(horizon) - it.start).sum::<Span>().seconds(),
-            );
-            let recoveries = job.lasting_recoveries(stable_for, horizon);
-            let recovered_at =
-                |index: usize| recoveries[index].map_or(Time::NEVER, |lasting| spans[lasting].end);
-            // With no fault to start the clock, only a job that never gets going fails to converge.
-            let is_timed = self.first_fault.is_some() || job.has_failed || !job.has_been_whole;
-            if let Some(first) = job.first_after(clock).filter(|_| is_timed) {
-                converged = converged.max(recovered_at(first));
-                settled = settled.max(recovered_at(spans.len() - 1));
-                totals.add(
-                    Metric::Relapses,
-                    recoveries[first].map_or(0, |lasting| spans.len() - 1 - lasting) as f64,
-                );
-            }
-            for (window, converged) in windows.iter().zip(&mut converged_by_fault) {
-                if let Some((start, end)) = *window
-                    && let Some(first) =
-                        job.first_after(start).filter(|&first| spans[first].start < end)
-                {
-                    *converged = recovered_at(first).max(*converged);
-                }
-            }
-        }
         let reading = |from: Time, to: Time| Reading {
             value: (to.clamp(from, horizon) - from).seconds(),
             censored: to == Time::NEVER,
         };
-        let outcome = |(span, converged): (&Option<FaultSpan>, Time)| {
-            let FaultSpan { start, active, last_end } = (*span)?;
-            let convergence = (!self.jobs.is_empty()).then(|| reading(start, converged));
-            Some(FaultOutcome { start, end: (active == 0).then_some(last_end), convergence })
+        let outcome = |&FaultSpan { start, active, last_end }: &FaultSpan| FaultOutcome {
+            start,
+            end: (active == 0).then_some(last_end),
+            convergence: (!self.jobs.is_empty()).then(Reading::default),
         };
-        Recovered {
-            first_fault: self.first_fault,
-            convergence: reading(clock, converged),
-            settling: reading(clock, settled),
-            first_ban: reading(clock, self.first_ban),
-            faults: self.faults.iter().zip(converged_by_fault).map(outcome).collect(),
-        }
-    }
+        let mut faults: Vec<_> = self.faults.iter().map(|it| it.as_ref().map(outcome)).collect();
+        for ((job, history), spec) in (0..).map(JobId).zip(&self.jobs).zip(&self.setup.jobs) {
+            let spans = &history.disruptions;
+            let downtime = spans.iter().map(|it| it.end.min(horizon) - it.start).sum::<Span>();
+            totals.add_to(job, Metric::Disruptions, spans.len() as f64);
+            totals.add_to(job, Metric::Downtime, downtime.seconds());
+            totals.add_to(job, Metric::WeightedDowntime, spec.weight * downtime.seconds());
 
-    /// When a disruption must begin to be laid at each fault's door: while it lasts, or before the
-    /// next fault starts.
-    fn fault_windows(&self) -> Vec<Option<(Time, Time)>> {
-        let mut starts: Vec<_> = self.faults.iter().flatten().map(|span| span.start).collect();
-        starts.sort_unstable();
-        let window = |span: FaultSpan| {
-            let next_start =
-                starts.get(starts.partition_point(|&start| start <= span.start)).copied();
-            (
-                span.start,
-                next_start
-                    .filter(|_| span.active == 0)
-                    .map_or(Time::NEVER, |next| next.max(span.last_end)),
-            )
-        };
-        self.faults.iter().map(|span| span.map(window)).collect()
+            let recoveries = history.lasting_recoveries(stable_for, horizon);
+            let recovered_at =
+                |index: usize| recoveries[index].map_or(Time::NEVER, |it| spans[it].end);
+            for (&fault, &index) in &history.brought {
+                let Some(fault) = &mut faults[fault as usize] else { continue };
+                let convergence = reading(fault.start, recovered_at(index));
+                totals.raise(job, Metric::Convergence, convergence);
+                fault.convergence = fault.convergence.map(|worst| worst.or_worse(convergence));
+            }
+            // With no fault to start the clock, only a job that never gets going fails to converge.
+            let is_stuck = history.has_failed || !history.has_been_healthy;
+            let first = spans.partition_point(|it| it.end <= clock);
+            if first < spans.len() && (self.first_fault.is_some() || is_stuck) {
+                if self.first_fault.is_none() {
+                    totals.raise(job, Metric::Convergence, reading(clock, recovered_at(first)));
+                }
+                totals.raise(job, Metric::Settling, reading(clock, recovered_at(spans.len() - 1)));
+                let relapses = recoveries[first].map_or(0, |lasting| spans.len() - 1 - lasting);
+                totals.add_to(job, Metric::Relapses, relapses as f64);
+            }
+        }
+        totals.set(Metric::FirstBan, reading(clock, self.first_ban));
+        (self.first_fault, faults)
     }
+}
+
+fn is_recent(faults: &[Option<FaultSpan>], fault: u32, now: Time) -> bool {
+    faults[fault as usize].is_some_and(|span| span.active > 0 || now - span.last_end <= AFTERMATH)
 }

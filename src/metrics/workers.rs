@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Metric;
 use super::gauge::Gauge;
-use super::meter::Totals;
+use super::totals::Totals;
 use crate::sim::{Event, ExitCause, JobId, Time, UnassignCause, WorkerRef};
 
 #[derive(Clone, Debug, Default)]
@@ -14,19 +14,21 @@ struct Copies {
     needs_slot: bool,
 }
 
-pub(super) struct WorkerMeter {
-    jobs: Vec<(u32, Vec<Copies>)>,
+#[derive(Clone, Debug, Default)]
+struct JobWorkers {
+    size: u32,
+    workers: Vec<Copies>,
     unplaced: Gauge,
     duplicates: Gauge,
 }
 
+pub(super) struct WorkerMeter {
+    jobs: Vec<JobWorkers>,
+}
+
 impl WorkerMeter {
     pub fn new(jobs: usize) -> Self {
-        Self {
-            jobs: vec![(0, Vec::new()); jobs],
-            unplaced: Gauge::default(),
-            duplicates: Gauge::default(),
-        }
+        Self { jobs: vec![JobWorkers::default(); jobs] }
     }
 
     pub fn observe(&mut self, now: Time, event: &Event, totals: &mut Totals) {
@@ -44,7 +46,11 @@ impl WorkerMeter {
                 if cause != UnassignCause::Unwanted =>
             {
                 self.change(now, job, id, |worker| {
-                    totals.count(Metric::LiveReassignments, worker.running.contains(&count));
+                    totals.count_for(
+                        job,
+                        Metric::LiveReassignments,
+                        worker.running.contains(&count),
+                    );
                     worker.needs_slot = true;
                 });
             }
@@ -62,30 +68,28 @@ impl WorkerMeter {
     }
 
     pub fn finish(self, horizon: Time, totals: &mut Totals) {
-        totals.add(Metric::UnplacedTime, self.unplaced.seconds(horizon));
-        totals.add(Metric::DuplicateTime, self.duplicates.seconds(horizon));
+        for (job, of_job) in (0..).map(JobId).zip(self.jobs) {
+            totals.add_to(job, Metric::UnplacedTime, of_job.unplaced.seconds(horizon));
+            totals.add_to(job, Metric::DuplicateTime, of_job.duplicates.seconds(horizon));
+        }
     }
 
     fn resize(&mut self, now: Time, job: JobId, size: u32) {
-        let (before, workers) = &mut self.jobs[job.index()];
-        let before = std::mem::replace(before, size);
-        workers.resize(workers.len().max(size as usize), Copies::default());
+        let of_job = &mut self.jobs[job.index()];
+        let before = std::mem::replace(&mut of_job.size, size);
+        of_job.workers.resize(of_job.workers.len().max(size as usize), Copies::default());
         for id in before.min(size)..before.max(size) {
             self.change(now, job, id, |worker| worker.needs_slot = id < size);
         }
     }
 
     fn change(&mut self, now: Time, job: JobId, id: u32, change: impl FnOnce(&mut Copies)) {
-        let levels = |worker: &Copies| {
-            [u64::from(worker.needs_slot), worker.running.len().saturating_sub(1) as u64]
-        };
-        let worker = &mut self.jobs[job.index()].1[id as usize];
-        let before = levels(worker);
+        let JobWorkers { workers, unplaced, duplicates, .. } = &mut self.jobs[job.index()];
+        let worker = &mut workers[id as usize];
+        let extra = |worker: &Copies| worker.running.len().saturating_sub(1) as i64;
+        let (needed_slot, extra_before) = (worker.needs_slot, extra(worker));
         change(worker);
-        for ((gauge, before), after) in
-            [&mut self.unplaced, &mut self.duplicates].into_iter().zip(before).zip(levels(worker))
-        {
-            gauge.set(now, gauge.level() + after - before);
-        }
+        unplaced.add(now, i64::from(worker.needs_slot) - i64::from(needed_slot));
+        duplicates.add(now, extra(worker) - extra_before);
     }
 }

@@ -203,7 +203,7 @@ mod tests {
         for millis in [0, 40, 700] {
             let latency = Span::from_millis(millis);
             assert_eq!(
-                answered_at(&mut Wire::over(Link::slow(latency), KEY), 3).elapsed(),
+                answered_at(&mut Wire::new(Link::slow(latency), KEY, false), 3).elapsed(),
                 latency * 8
             );
         }
@@ -217,7 +217,7 @@ mod tests {
         assert!(!rows.is_empty());
         for row in rows {
             let loss = Probability::of(row["loss_each_way"].unwrap());
-            let mut wire = Wire::over(Link::lossy(loss, loss).with_rtt_cache(rtt_cache), KEY);
+            let mut wire = Wire::new(Link::lossy(loss, loss), KEY, rtt_cache);
             let times: Vec<_> = (0..40_000).map(|_| answered_at(&mut wire, 1)).collect();
             for seconds in [5, 10, 30] {
                 let measured = row[&format!("share_over_{seconds}s")].unwrap();

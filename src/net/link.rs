@@ -45,9 +45,6 @@ pub(crate) struct Link {
     loss: [Probability; 2],
     latency: Span,
     bursts: Option<Rc<Vec<Bursts>>>,
-    /// The round-trip time that each end's kernel keeps from earlier connections, if it does. Each
-    /// user of a link has a copy of its own, so that one cannot change another's history.
-    pub(super) rtt_cache: Option<[Span; 2]>,
 }
 
 impl Link {
@@ -68,10 +65,6 @@ impl Link {
         Self { bursts: Some(Rc::new(vec![bursts])), ..Self::default() }
     }
 
-    pub fn with_rtt_cache(self, is_kept: bool) -> Self {
-        Self { rtt_cache: is_kept.then_some([Span::ZERO; 2]), ..self }
-    }
-
     /// The path over this link and then `next`.
     pub fn then(&self, next: &Self) -> Self {
         let bursts = match (&self.bursts, &next.bursts) {
@@ -79,12 +72,7 @@ impl Link {
             (first, second) => first.as_ref().or(second.as_ref()).cloned(),
         };
         let loss = [0, 1].map(|side| self.loss[side].or(next.loss[side]));
-        Self {
-            loss,
-            latency: self.latency + next.latency,
-            bursts,
-            rtt_cache: self.rtt_cache.or(next.rtt_cache),
-        }
+        Self { loss, latency: self.latency + next.latency, bursts }
     }
 
     /// The same path, for connections that are opened from its other end.
@@ -94,18 +82,19 @@ impl Link {
         }
         let reverse = |bursts: &Bursts| Bursts { loss: swap(bursts.loss), ..bursts.clone() };
         let bursts = self.bursts.as_ref().map(|all| Rc::new(all.iter().map(reverse).collect()));
-        Self {
-            loss: swap(self.loss),
-            latency: self.latency,
-            bursts,
-            rtt_cache: self.rtt_cache.map(swap),
-        }
+        Self { loss: swap(self.loss), latency: self.latency, bursts }
     }
 
     /// Whether every packet arrives, and at once.
     #[inline]
     pub fn is_clean(&self) -> bool {
         self.loss == [Probability::NEVER; 2] && self.latency == Span::ZERO && self.bursts.is_none()
+    }
+
+    /// Whether it drops enough to inflate TCP's round-trip estimates.
+    fn is_lossy(&self) -> bool {
+        let bursts = self.bursts.iter().flat_map(|all| all.iter()).map(|bursts| bursts.loss);
+        bursts.chain([self.loss]).flatten().any(|loss| loss >= Probability::of(0.01))
     }
 
     #[cold]
@@ -121,21 +110,44 @@ impl Link {
     }
 }
 
-/// A link, with the stream that decides the fate of one user's packets on it.
+/// One user's connections over a link: the stream that decides the fate of their packets, and the
+/// round-trip times that the two kernels remember of them.
 #[derive(Debug)]
 pub(crate) struct Wire {
-    pub link: Link,
+    link: Link,
     pub random: Stream,
+    /// A real host has one cache for each peer. Here each user has its own, so that no job can
+    /// change a supervisor's history.
+    pub(super) rtt_cache: Option<[Span; 2]>,
 }
 
 impl Wire {
-    /// A wire over a clean link.
-    pub fn new(key: StreamKey) -> Self {
-        Self::over(Link::default(), key)
+    pub fn new(link: Link, key: StreamKey, has_rtt_cache: bool) -> Self {
+        Self { link, random: key.stream(), rtt_cache: has_rtt_cache.then_some([Span::ZERO; 2]) }
     }
 
-    pub fn over(link: Link, key: StreamKey) -> Self {
-        Self { link, random: key.stream() }
+    /// A wire for other connections on the same path, which start from this one's cache.
+    pub fn fork(&self, key: StreamKey) -> Self {
+        Self { link: self.link.clone(), random: key.stream(), rtt_cache: self.rtt_cache }
+    }
+
+    /// The same wire, for connections that are opened from its other end.
+    pub fn reversed(self) -> Self {
+        let rtt_cache = self.rtt_cache.map(|[client, server]| [server, client]);
+        Self { link: self.link.reversed(), rtt_cache, ..self }
+    }
+
+    #[inline]
+    pub fn link(&self) -> &Link {
+        &self.link
+    }
+
+    /// Once a loss has ended, a host's ordinary traffic wears its cache down within seconds.
+    pub fn set_link(&mut self, link: Link) {
+        if let Some(cache) = self.rtt_cache.as_mut().filter(|_| !link.is_lossy()) {
+            *cache = [Span::ZERO; 2];
+        }
+        self.link = link;
     }
 
     /// Whether a packet sent now gets through.

@@ -48,19 +48,19 @@ impl Repeater {
         self.call = None;
     }
 
-    pub fn link(&self) -> &Link {
-        &self.wire.link
+    pub fn wire(&self) -> &Wire {
+        &self.wire
     }
 
     pub fn set_link(&mut self, link: Link) {
-        self.wire.link = link;
+        self.wire.set_link(link);
     }
 
     /// A shortcut for calls that carried nothing. They matter only for whether one is stalled now,
     /// which no longer depends on what happened two timeouts ago, so older ones are skipped.
     pub fn skip_idle_past(&mut self, now: Time) {
         let from = now - self.config.timeout * 2;
-        if self.next_timer() < from && !self.wire.link.is_clean() {
+        if self.next_timer() < from && !self.wire.link().is_clean() {
             self.restart(from);
         }
     }
@@ -77,7 +77,7 @@ impl Repeater {
     pub fn advance(&mut self, until: Time, report: &mut impl FnMut(Time, Progress)) {
         let (Cadence::Pause(step) | Cadence::Period(step)) = self.cadence;
         while self.next_timer() <= until {
-            if self.shortcuts && !self.is_in_call() && self.wire.link.is_clean() {
+            if self.shortcuts && !self.is_in_call() && self.wire.link().is_clean() {
                 let last_due = self.due + step * ((until - self.due) / step);
                 let last = last_due.max(self.next_timer());
                 for progress in [Progress::Began, Progress::Delivered, Progress::Answered] {

@@ -136,13 +136,13 @@ impl<Up, Down> Tcp<Up, Down> {
         let handshake =
             Handshake { syn_at: now, syns_sent: 0, syn_ack_at: Time::NEVER, syn_ack_gap };
         self.handshake = Some(handshake);
-        [self.ends[0].cached, self.ends[1].cached] = wire.link.rtt_cache.unwrap_or_default();
+        [self.ends[0].cached, self.ends[1].cached] = wire.rtt_cache.unwrap_or_default();
         self.fire(now, wire);
     }
 
     /// Discards both ends, and hands back what the client never read.
     pub fn close(&mut self, now: Time, wire: &mut Wire) -> impl Iterator<Item = Down> {
-        if wire.link.rtt_cache.is_some() && self.is_established() && !wire.link.is_clean() {
+        if wire.rtt_cache.is_some() && self.is_established() && !wire.link().is_clean() {
             self.save_round_trips(now, wire);
         }
         self.ends = [End::new(); 2];
@@ -166,7 +166,7 @@ impl<Up, Down> Tcp<Up, Down> {
             server.written = with_fin[1] + u64::from(server.received == with_fin[0]);
             self.flush_server(now, wire);
             if let Some(cache) =
-                wire.link.rtt_cache.as_mut().filter(|_| self.ends[1].acknowledged > with_fin[1])
+                wire.rtt_cache.as_mut().filter(|_| self.ends[1].acknowledged > with_fin[1])
             {
                 return self
                     .ends

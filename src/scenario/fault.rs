@@ -76,6 +76,8 @@ pub enum Effect {
     Crash(Crash),
     /// Freezes processes. Their kernel still acknowledges packets.
     Pause,
+    /// Stops the workers' work, while their heartbeats go on.
+    Stall,
     /// Makes this share of worker launches fail.
     LaunchFailure(Range<f64>),
     /// Makes this share of Nimbus's assignment pushes fail.

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::units::{Figure, OrNever, OrUnlimited};
-use super::{Blacklist, Crash, Gate, Master, Protocol, Range, Share, Timing, ZooKeeper};
+use super::units::{ByteRate, Bytes, Figure, OrNever, OrUnlimited};
+use super::{
+    Blacklist, Congestion, Crash, Gate, Master, Protocol, Range, Share, Shuffle, Timing, ZooKeeper,
+};
 use crate::sim::Span;
 
 /// The top-level keys that an arm may override.
@@ -37,7 +39,7 @@ pub(super) struct File {
     pub duration: Option<Span>,
     /// Runs for each arm. Default: 100.
     pub seeds: Option<u32>,
-    /// How long a job must stay whole to count as converged. Default: 10m.
+    /// How long a job must stay healthy to count as converged. Default: 10m.
     pub stable_for: Option<Span>,
     /// A storm.yaml to take the blacklist, timeouts, slots and ZooKeeper servers from, relative to
     /// this file.
@@ -127,8 +129,13 @@ pub(super) struct JobEntry {
     pub workers: Option<u32>,
     /// Stands for this many jobs alike, named NAME-1 and so on. Default: 1.
     pub count: Option<u32>,
-    /// How its workers are watched. Default: twister2.
+    /// How its workers are watched. Default: storm in a scenario with a `storm_yaml`, unless the job
+    /// has a key that only Twister2 has; otherwise twister2.
     pub protocol: Option<Protocol>,
+    /// What each worker sends to the other workers, in all; 0 for none. Default: 1MB/s.
+    pub traffic: Option<ByteRate>,
+    /// How much its downtime counts for `tune` and the gate. Default: 1.
+    pub weight: Option<f64>,
     /// The CPU of each worker, in percent of one core. Default: 10.
     pub cpu: Option<u32>,
     /// The memory of each worker, in megabytes. Default: 128.
@@ -141,6 +148,14 @@ pub(super) struct JobEntry {
     pub kill_at: Option<Span>,
     /// Changes of size.
     pub scale: Option<Vec<ScaleEntry>>,
+    /// Storm only: the size of a tuple. Default: 1KB.
+    pub tuple_size: Option<Bytes>,
+    /// Storm only: `topology.max.spout.pending`, for one spout in each worker. Default: 1000.
+    pub max_pending: Option<u32>,
+    /// Storm only: `topology.message.timeout.secs`. Default: 30s.
+    pub message_timeout: Option<Span>,
+    /// Storm only: where tuples go. Default: even.
+    pub shuffle: Option<Shuffle>,
     /// Twister2 only: the work between two barriers. Default: 1m.
     pub barrier_every: Option<OrNever>,
     /// Twister2 only: how long a barrier waits for the last worker. Default: 100s.
@@ -218,6 +233,9 @@ pub(super) struct FaultEntry {
     /// Effect: freezes processes.
     #[serde(default)]
     pub pause: bool,
+    /// Effect: stops the workers' work, while their heartbeats go on.
+    #[serde(default)]
+    pub stall: bool,
     /// Effect: makes this share of worker launches fail.
     pub launch_failure: Option<Range<Share>>,
     /// Effect: makes this share of Nimbus's assignment pushes fail.
@@ -254,4 +272,6 @@ pub(super) struct NetworkEntry {
     /// loss harsher. Linux does that unless `net.ipv4.tcp_no_metrics_save` is 1. Default: true, but
     /// false with `client: plain` or `supervisor_heartbeat: never`.
     pub rtt_cache: Option<bool>,
+    /// The congestion control of the connections between workers. Default: cubic.
+    pub congestion: Option<Congestion>,
 }

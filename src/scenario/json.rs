@@ -1,6 +1,6 @@
 //! A scenario under its file's own keys, with every default filled in.
 //!
-//! Durations are in seconds, shares run from 0 to 1, and a range is `[low, high]`.
+//! Durations are in seconds, sizes are in bytes, shares run from 0 to 1, and a range is `[low, high]`.
 
 use itertools::Itertools;
 use serde::ser::SerializeMap;
@@ -175,6 +175,8 @@ fn job(job: &Job, cluster: &Cluster) -> Value {
         "name": job.name,
         "workers": job.workers,
         "protocol": job.protocol,
+        "traffic": job.load.traffic,
+        "weight": job.weight,
         "cpu": job.demand.cpu,
         "memory": job.demand.memory,
         "placement": names(&job.placement, cluster),
@@ -183,7 +185,13 @@ fn job(job: &Job, cluster: &Cluster) -> Value {
         "scale": Value::from_iter(scale),
     });
     if job.protocol == Protocol::Storm {
-        return common;
+        let storm = json!({
+            "tuple_size": job.load.tuple_size,
+            "max_pending": job.load.max_pending,
+            "message_timeout": job.load.message_timeout,
+            "shuffle": job.load.shuffle,
+        });
+        return joined([common, storm]);
     }
     let twister2 = json!({
         "barrier_every": OrNever(job.barrier_every),
@@ -241,6 +249,7 @@ fn fault(fault: &Fault, setup: &Setup) -> Value {
         Effect::Latency(delay) => json!({ "latency": delay }),
         Effect::Crash(crash) => json!({ "crash": crash }),
         Effect::Pause => json!({ "pause": true }),
+        Effect::Stall => json!({ "stall": true }),
         Effect::LaunchFailure(share) => json!({ "launch_failure": share }),
         Effect::SendFailure(share) => json!({ "send_failure": share }),
         Effect::LoseSlots(slots) => json!({ "lose_slots": slots }),

@@ -40,5 +40,6 @@ impl BuiltIn {
         "sick-master",
         "storm-lab",
         "storm-rack",
+        "storm-throughput",
     ];
 }

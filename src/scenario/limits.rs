@@ -17,6 +17,8 @@ pub const NODES: u64 = 1_000_000;
 pub const SUPERVISORS: u64 = 2_000_000;
 /// The CPU or memory of one supervisor or worker.
 pub const RESOURCE: u64 = 1_000_000_000;
+/// A job's weight.
+pub const WEIGHT: f64 = 1e9;
 /// Jobs, once every `count` is spelt out.
 pub const JOBS: u64 = 100_000;
 /// Workers, summed over jobs at their largest.

@@ -34,7 +34,9 @@ pub use error::{Diagnostic, ScenarioError};
 pub use fault::{Crash, Effect, Fault, Master, Target};
 pub use gate::Gate;
 pub use overrides::Override;
-pub use setup::{Client, Job, Network, Protocol, Scaling, Setup, Timing, ZooKeeper};
+pub use setup::{
+    Client, Congestion, Job, Load, Network, Protocol, Scaling, Setup, Shuffle, Timing, ZooKeeper,
+};
 pub use source::Source;
 pub use storm_yaml::StormYaml;
 pub use units::{Range, Share};

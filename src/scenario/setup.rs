@@ -14,7 +14,7 @@ use crate::sim::{NodeId, Span, Time};
 pub struct Setup {
     /// How long a run lasts.
     pub duration: Span,
-    /// How long a job must stay whole to count as converged.
+    /// How long a job must stay healthy to count as converged.
     pub stable_for: Span,
     /// The nodes. Arms that do not change them share one copy.
     pub cluster: Arc<Cluster>,
@@ -44,6 +44,12 @@ pub struct Job {
     pub workers: u32,
     /// How the job's workers are watched.
     pub protocol: Protocol,
+    /// What its workers send to each other.
+    pub load: Load,
+    /// How much its downtime counts for `tune` and the gate.
+    pub weight: f64,
+    /// The keys that its file leaves at a default which is a guess, and which bears on results.
+    pub guesses: Vec<&'static str>,
     /// What each worker needs.
     pub demand: Resources,
     /// The nodes that its first workers start on, by worker id. Nimbus places the rest.
@@ -68,6 +74,43 @@ pub struct Job {
     pub max_restarts: Option<u32>,
     /// How often one process may execute; `None` is unlimited.
     pub max_reexecutes: Option<u32>,
+}
+
+/// What a job's workers send to each other. All but `traffic` applies to Storm jobs alone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Load {
+    /// What each worker sends to all the others together, in bytes a second.
+    pub traffic: f64,
+    /// The size of a tuple, in bytes.
+    pub tuple_size: f64,
+    /// How many tuples each worker's spout may have pending.
+    pub max_pending: u32,
+    /// How long a tuple may stay pending.
+    pub message_timeout: Span,
+    /// Where tuples go.
+    pub shuffle: Shuffle,
+}
+
+impl Default for Load {
+    fn default() -> Self {
+        Self {
+            traffic: 1e6,
+            tuple_size: 1e3,
+            max_pending: 1000,
+            message_timeout: Span::from_secs(30),
+            shuffle: Shuffle::Even,
+        }
+    }
+}
+
+/// Where a Storm topology's tuples go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Shuffle {
+    /// Evenly to all workers, as with a fields grouping.
+    Even,
+    /// They stay in their worker, as with Storm's load-aware shuffle, and only acks cross.
+    LoadAware,
 }
 
 /// A change in a job's size.
@@ -168,6 +211,19 @@ pub enum Client {
 pub struct Network {
     /// Whether a new connection starts from the round-trip times of earlier ones.
     pub rtt_cache: bool,
+    /// The congestion control of the connections between workers.
+    pub congestion: Congestion,
+}
+
+/// A TCP congestion control algorithm.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Congestion {
+    /// Linux's default.
+    #[default]
+    Cubic,
+    /// It does not take loss for congestion, and so carries far more under it.
+    Bbr,
 }
 
 impl ZooKeeper {

@@ -95,6 +95,73 @@ impl fmt::Display for Share {
     }
 }
 
+/// A size in bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Bytes(pub f64);
+
+impl FromStr for Bytes {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        read_size(text, text, "")
+    }
+}
+
+impl fmt::Display for Bytes {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "KB")];
+        let (size, unit) =
+            units.into_iter().find(|(size, _)| self.0 >= *size).unwrap_or((1.0, "B"));
+        write!(out, "{}{unit}", self.0 / size)
+    }
+}
+
+/// A rate in bytes a second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ByteRate(pub f64);
+
+impl FromStr for ByteRate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_second = |unit: &str| ["s", "sec"].contains(&&*unit.trim().to_lowercase());
+        match text.split_once('/') {
+            Some((size, unit)) if is_second(unit) => {
+                read_size(text, size, "/s").map(|it| Self(it.0))
+            }
+            None if text.trim().parse() == Ok(0.0) => Ok(Self(0.0)),
+            _ => Err(format!(
+                "{} is not in bytes a second; write a rate such as 1MB/s",
+                quoted(text)
+            )),
+        }
+    }
+}
+
+impl fmt::Display for ByteRate {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/s", Bytes(self.0))
+    }
+}
+
+/// Reads `size`, which is part of `text`. Its unit is followed by `per` in advice.
+fn read_size(text: &str, size: &str, per: &str) -> Result<Bytes, String> {
+    let refuse = |why: String| Err(format!("{} {why}", quoted(text.trim())));
+    let size = decimal_point(size.trim())?;
+    if size.parse::<f64>().is_ok_and(|number| number != 0.0) {
+        return refuse(format!("has no unit; write {size}B{per}, {size}KB{per} or {size}MB{per}"));
+    }
+    if size.ends_with('b') && size.contains(char::is_uppercase) {
+        return refuse(format!(
+            "could mean bits or bytes; write bytes, with a capital B, as in 1MB{per}"
+        ));
+    }
+    match size.parse::<bytesize::ByteSize>() {
+        Ok(size) => Ok(Bytes(size.0 as f64)),
+        Err(_) => refuse(format!("is not in bytes; write it as in 500KB{per} or 1.5MB{per}")),
+    }
+}
+
 /// A value drawn evenly from `low` to `high`. A fixed value has both the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Range<T> {
@@ -269,6 +336,7 @@ impl<T: FromStr<Err = String>> de::Visitor<'_> for FromStrVisitor<T> {
 
 const DURATION: &str = r"(\s*[0-9]+([.,][0-9]+)?\s*[A-Za-zµ]+)+\s*";
 const SHARE: &str = r"\s*[0-9]*[.,]?[0-9]+\s*%\s*";
+const SIZE: &str = r"\s*[0-9]+([.,][0-9]+)?\s*[A-Za-z]+\s*";
 
 fn text_like(pattern: &str) -> Schema {
     json_schema!({ "anyOf": [{ "type": "string", "pattern": format!("^({pattern})$") }, { "const": 0 }] })
@@ -299,6 +367,8 @@ macro_rules! spelt {
 spelt! {
     Span, "Duration", "a duration such as 90s or 1h 30m", text_like(DURATION);
     Share, "Share", "a share such as 30%", text_like(SHARE);
+    Bytes, "Size", "a size such as 1KB", text_like(SIZE);
+    ByteRate, "Rate", "a rate such as 1MB/s, or 0", text_like(&format!(r"{SIZE}/\s*[A-Za-z]+\s*"));
     Range<Span>, "DurationRange", "a duration such as 90s, or a range such as 1m..5m",
         text_like(&format!(r"{DURATION}(\.\.{DURATION})?"));
     Range<Share>, "ShareRange", "a share such as 30%, or a range such as 30%..50%",

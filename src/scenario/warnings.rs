@@ -186,6 +186,7 @@ fn of_faults(setup: &Setup) -> impl Iterator<Item = String> {
         faults(&ends_too_late, &format!("ends too late to see recovery, which needs {} (stable_for) before the run ends; lengthen duration", setup.stable_for)),
         faults(&piles_up, "repeats but never ends, so its repeats pile up; give it a length with `for`"),
         faults(&|fault| fault.effect == Effect::LoseHeartbeats && !hits(fault, Protocol::Storm, has_storm), "has no effect: only jobs with `protocol: storm` send heartbeats"),
+        faults(&|fault| fault.effect == Effect::Stall && setup.jobs.is_empty(), "has no effect: there is no job to stall"),
         faults(&|fault| fault.effect == Effect::Crash(Crash::JobMaster) && !hits(fault, Protocol::Twister2, has_twister2), "has no effect: only jobs with `protocol: twister2` have a job master"),
     ]
     .into_iter()

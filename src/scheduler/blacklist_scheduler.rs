@@ -77,6 +77,12 @@ impl<'a> BlacklistScheduler<'a> {
         self.round_due = true;
     }
 
+    /// The workers that a job has, and one for each executor without a slot.
+    pub fn spread(&self, job: JobId) -> u32 {
+        let topology = self.assignments.job(job);
+        topology.workers + topology.unplaced.len() as u32
+    }
+
     /// Frees this id's slot, and never assigns it again.
     pub fn retire(&mut self, job: JobId, id: u32) {
         self.assignments.retire(&mut self.slots, job, id);

@@ -77,9 +77,12 @@ pub enum Event {
     JobSubmitted { job: JobId, workers: u32 },
     /// The job's size changed to `workers`.
     JobScaled { job: JobId, workers: u32 },
-    /// The job became whole.
+    /// From now on the job processes this `share` of its input, from 0 to 1. `all_run` says whether
+    /// all its workers run.
+    JobThroughput { job: JobId, share: f64, all_run: bool },
+    /// The job became healthy: all its workers run, and it processes at least 90% of its input.
     JobWhole { job: JobId },
-    /// The job stopped being whole, or is not whole when it first should be.
+    /// The job stopped being healthy, or is not healthy when it first should be.
     JobDisrupted { job: JobId },
     /// The job finished its work.
     JobCompleted { job: JobId },

@@ -31,6 +31,7 @@ pub(crate) enum Purpose {
     Checkpoint = 17,
     FaultStart = 18,
     SendFailure = 19,
+    FaultName = 20,
 }
 
 /// Names a stream without paying for its generator.

@@ -6,11 +6,9 @@
 mod curator;
 pub(crate) mod nimbus;
 pub(crate) mod supervisor;
-mod topology;
 mod worker;
 
 use smallvec::SmallVec;
-pub(crate) use topology::Topology;
 
 use crate::context::RunContext;
 use crate::faults::Faults;

@@ -3,7 +3,7 @@
 use super::Env;
 use super::curator::{CuratorLoop, LoopConfig, SessionEvent};
 use crate::faults::FaultState;
-use crate::net::Wire;
+use crate::net::Link;
 use crate::sim::{ExitCause, Span, StreamKey, Time};
 
 /// A running worker asks ZooKeeper whether its topology is active, and exits if it cannot.
@@ -98,8 +98,11 @@ impl Worker {
     /// The loop as it was when the process started.
     fn new_curator(&self, env: Env<'_>) -> Box<CuratorLoop> {
         let client = env.run.curator_config(env.run.setup.timing.supervisor_session);
-        let mut curator =
-            Box::new(CuratorLoop::new(REFRESH_ACTIVE, client, Wire::new(self.session)));
+        let mut curator = Box::new(CuratorLoop::new(
+            REFRESH_ACTIVE,
+            client,
+            env.run.wire(Link::default(), self.session),
+        ));
         curator.set_faults(self.started_at, &self.faults);
         curator.start(self.started_at);
         curator

@@ -8,22 +8,28 @@ use crate::storm::supervisor::Timer;
 pub(super) enum Due {
     Round,
     Faults,
+    /// The traffic between workers feels a fault settle, or recovers from one.
+    DataLinks,
     Submit(JobId),
     /// One step of the job's `scale` list.
     Scale(JobId, u32),
     Kill(JobId),
-    /// The job should be whole by now.
+    /// The job should be healthy by now.
     Expect(JobId),
     Supervisor(Timer, SupervisorId),
     Runtime(JobId),
+    /// Something has changed that the job's throughput depends on.
+    Throughput(JobId),
 }
 
 /// A queue in which an actor's timer can be moved. The old entry stays, and is skipped when met.
 pub(super) struct Agenda {
     queue: Queue<Due>,
     round: Time,
+    data_links: Time,
     supervisors: Vec<[Time; 2]>,
     runtimes: Vec<Time>,
+    throughputs: Vec<Time>,
 }
 
 impl Agenda {
@@ -31,8 +37,10 @@ impl Agenda {
         Self {
             queue: Queue::default(),
             round: Time::NEVER,
+            data_links: Time::NEVER,
             supervisors: vec![[Time::NEVER; 2]; supervisors],
             runtimes: vec![Time::NEVER; jobs],
+            throughputs: vec![Time::NEVER; jobs],
         }
     }
 
@@ -67,6 +75,8 @@ impl Agenda {
             Due::Round => Some(&mut self.round),
             Due::Supervisor(timer, id) => Some(&mut self.supervisors[id.index()][timer as usize]),
             Due::Runtime(job) => Some(&mut self.runtimes[job.index()]),
+            Due::DataLinks => Some(&mut self.data_links),
+            Due::Throughput(job) => Some(&mut self.throughputs[job.index()]),
             _ => None,
         }
     }

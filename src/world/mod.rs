@@ -9,5 +9,5 @@ mod znodes;
 pub use simulation::{Breach, MODEL_VERSION, Simulation};
 pub use znodes::Znode;
 
-pub use crate::metrics::{FaultOutcome, Metric, NodeOutcome, Outcome, Reading, Unit};
+pub use crate::metrics::{FaultOutcome, JobOutcome, Metric, NodeOutcome, Outcome, Reading, Unit};
 pub use crate::scheduler::StrategyFactory;

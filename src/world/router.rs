@@ -7,13 +7,14 @@ use super::recorder::Recorder;
 use super::znodes::{self, Znode};
 use super::{Breach, Outcome};
 use crate::context::RunContext;
-use crate::faults::{Attribution, FaultChanges, Faults};
+use crate::faults::{Attribution, DataLinks, FaultChanges, Faults};
 use crate::metrics::JobHealth;
 use crate::scenario::Protocol;
 use crate::sim::{Event, JobId, Span, SupervisorId, Time, WorkerRef};
+use crate::storm::Env;
 use crate::storm::nimbus::{self, Nimbus};
 use crate::storm::supervisor::{self, ProcessInput, Supervisor, Timer};
-use crate::storm::{Env, Topology};
+use crate::throughput::Throughput;
 use crate::twister2::protocol::{Command, JobState};
 use crate::twister2::runtime::{self, Runtime};
 
@@ -21,16 +22,9 @@ use crate::twister2::runtime::{self, Runtime};
 const WAKES_PER_ACTOR: usize = 1_000;
 
 #[derive(Default)]
-enum Workers<'a> {
-    #[default]
-    NotSubmitted,
-    Storm(Topology),
-    Twister2(Box<Runtime<'a>>),
-}
-
-#[derive(Default)]
 struct Job<'a> {
-    workers: Workers<'a>,
+    /// A Twister2 job has one from its submission on.
+    runtime: Option<Box<Runtime<'a>>>,
     /// Whether the job has been submitted, and has not ended.
     is_active: bool,
     /// Every supervisor that has run one of its workers. They hear of the faults on the job.
@@ -45,6 +39,7 @@ pub(super) struct World<'a> {
     nimbus: Nimbus<'a>,
     supervisors: Vec<Supervisor>,
     jobs: Vec<Job<'a>>,
+    throughput: Throughput<'a>,
     health: JobHealth,
     attribution: Attribution<'a>,
     recorder: Recorder<'a>,
@@ -60,7 +55,7 @@ impl<'a> World<'a> {
         agenda.set(Due::Faults, faults.next_at());
         for (id, job) in (0..).map(JobId).zip(&setup.jobs) {
             agenda.set(Due::Submit(id), job.submit_at.unwrap_or(now));
-            agenda.set(Due::Expect(id), run.expected_whole_at(job));
+            agenda.set(Due::Expect(id), run.expected_healthy_at(job));
             agenda.set(Due::Kill(id), job.kill_at.unwrap_or(Time::NEVER));
             (0..).zip(&job.scale).for_each(|(step, it)| agenda.set(Due::Scale(id, step), it.at));
         }
@@ -75,7 +70,8 @@ impl<'a> World<'a> {
                 .map(start)
                 .collect(),
             jobs: setup.jobs.iter().map(|_| Job::default()).collect(),
-            health: JobHealth::new(setup.jobs.iter().map(|job| run.expected_whole_at(job))),
+            throughput: Throughput::new(setup),
+            health: JobHealth::new(&run),
             attribution: Attribution::new(setup),
             supervisor_outputs: Vec::new(),
             run,
@@ -108,10 +104,7 @@ impl<'a> World<'a> {
     }
 
     pub fn znodes(&self) -> Vec<Znode> {
-        let stores = self.jobs.iter().filter_map(|job| match &job.workers {
-            Workers::Twister2(runtime) => Some(runtime.store()),
-            _ => None,
-        });
+        let stores = self.jobs.iter().filter_map(|job| Some(job.runtime.as_ref()?.store()));
         znodes::list(&self.run.setup.cluster, &self.supervisors, stores)
     }
 
@@ -128,12 +121,14 @@ impl<'a> World<'a> {
             match due {
                 Due::Round => self.hold_round()?,
                 Due::Faults => self.apply_faults(),
+                Due::DataLinks => self.apply_data_links(),
                 Due::Submit(job) => self.submit(job),
                 Due::Scale(job, step) => self.scale(job, step),
                 Due::Kill(job) => self.kill(job),
                 Due::Expect(job) => self.health.expect(job),
                 Due::Supervisor(timer, id) => self.wake_supervisor(timer, id),
                 Due::Runtime(job) => self.wake_runtime(job)?,
+                Due::Throughput(job) => self.update_throughput(job),
             }
         }
         self.health.end_instant(now, |event| self.recorder.record(now, event));
@@ -155,6 +150,7 @@ impl<'a> World<'a> {
         let changes = self.faults.advance(now, &mut events);
         self.agenda.set(Due::Faults, self.faults.next_at());
         events.into_iter().for_each(|event| self.observe(event));
+        self.apply_data_links();
         let env = Env { now, run: &self.run, faults: &self.faults };
         self.nimbus.on_faults(env, &changes, &mut outputs);
         self.route_from_nimbus(outputs);
@@ -180,6 +176,15 @@ impl<'a> World<'a> {
         }
     }
 
+    fn apply_data_links(&mut self) {
+        for target in self.faults.data_links.advance(self.now) {
+            for job in self.throughput.on_link_changed(target, &self.faults.data_links) {
+                self.agenda.set(Due::Throughput(job), self.now);
+            }
+        }
+        self.agenda.set(Due::DataLinks, self.faults.data_links.next_at());
+    }
+
     // Nimbus
 
     fn hold_round(&mut self) -> Result<(), String> {
@@ -198,8 +203,9 @@ impl<'a> World<'a> {
             match output {
                 Observed(event) => self.observe(event),
                 SilentSince(worker, since) => self.attribution.note_trouble(worker, since),
-                Unassigned(worker) => self
-                    .with_topology(worker.job, |topology| topology.set_running(worker.id, false)),
+                // A Twister2 worker works on until its successor joins.
+                Unassigned(worker) if self.run.is_storm(worker) => self.set_running(worker, false),
+                Unassigned(_) => {}
                 Assignments(id, new) => {
                     self.with_supervisor(id, |it, env, out| it.on_assignments(env, new, out))
                 }
@@ -247,11 +253,12 @@ impl<'a> World<'a> {
                 let replaces = relaunch_healthy.or(self.attribution.replaces_healthy(worker));
                 let (restart, healthy) = (replaces.is_some(), replaces == Some(true));
                 self.observe(Event::WorkerStarted { worker, slot, restart, healthy });
+                let node = self.run.setup.cluster.host_of(id);
+                self.with_throughput(worker.job, |it, links| it.start(worker, node, links));
             }
-            WorkerRuns(worker, runs) if self.nimbus.is_assigned(worker) => {
-                self.with_topology(worker.job, |topology| topology.set_running(worker.id, runs))
+            WorkerRuns(worker, runs) => {
+                self.set_running(worker, runs && self.nimbus.is_assigned(worker))
             }
-            WorkerRuns(..) => {}
             Twister2(worker, input) => self.route_to_process(id, worker, input),
         }
     }
@@ -262,10 +269,9 @@ impl<'a> World<'a> {
         let (now, spec) = (self.now, &self.run.setup.jobs[id.index()]);
         let job = &mut self.jobs[id.index()];
         job.is_active = true;
-        job.workers = match spec.protocol {
-            Protocol::Storm => Workers::Storm(Topology::new(spec.workers)),
-            Protocol::Twister2 => Workers::Twister2(Box::new(Runtime::new(self.run, id, now))),
-        };
+        job.runtime = (spec.protocol == Protocol::Twister2)
+            .then(|| Box::new(Runtime::new(self.run, id, now)));
+        self.with_throughput(id, |it, links| it.resize(id, spec.workers, links));
         self.nimbus.on_submit(id);
         self.observe(Event::JobSubmitted { job: id, workers: spec.workers });
         self.with_runtime(id, |it, faults| it.on_faults(now, faults, &FaultChanges::default()));
@@ -276,8 +282,8 @@ impl<'a> World<'a> {
         let (now, change) = (self.now, self.run.setup.jobs[id.index()].scale[step as usize].by);
         match &self.jobs[id.index()] {
             Job { is_active: false, .. } => {}
-            Job { workers: Workers::Storm(topology), .. } => {
-                if let Some(size @ 1..) = topology.size().checked_add_signed(change) {
+            Job { runtime: None, .. } => {
+                if let Some(size @ 1..) = self.throughput.size(id).checked_add_signed(change) {
                     self.resize(id, size);
                 }
             }
@@ -286,11 +292,9 @@ impl<'a> World<'a> {
     }
 
     fn resize(&mut self, job: JobId, workers: u32) {
-        self.with_topology(job, |topology| topology.resize(workers));
-        let withdrawn = self.nimbus.on_resize(job, workers);
+        self.with_throughput(job, |it, links| it.resize(job, workers, links));
+        self.nimbus.on_resize(job, workers);
         self.observe(Event::JobScaled { job, workers });
-        // What these supervisors have due in this instant comes before the next job's command.
-        withdrawn.into_iter().for_each(|slot| self.wake_supervisor(Timer::Slots, slot.supervisor));
     }
 
     fn kill(&mut self, job: JobId) {
@@ -303,9 +307,7 @@ impl<'a> World<'a> {
 
     fn fail(&mut self, job: JobId) {
         self.settle_lost_work(job);
-        if !self.health.is_disrupted(job) {
-            self.observe(Event::JobDisrupted { job });
-        }
+        self.health.fail(job, |event| self.recorder.record(self.now, event));
         self.end(job, Event::JobFailed { job });
     }
 
@@ -316,18 +318,36 @@ impl<'a> World<'a> {
         self.observe(how);
     }
 
-    fn with_topology(&mut self, job: JobId, input: impl FnOnce(&mut Topology)) {
-        if let Workers::Storm(topology) = &mut self.jobs[job.index()].workers {
-            input(topology);
-            self.health.set_whole(job, topology.is_whole());
-        }
+    // Throughput
+
+    fn set_running(&mut self, worker: WorkerRef, runs: bool) {
+        self.with_throughput(worker.job, |it, links| it.set_running(worker, runs, links));
+    }
+
+    fn with_throughput(&mut self, job: JobId, input: impl FnOnce(&mut Throughput<'a>, &DataLinks)) {
+        input(&mut self.throughput, &self.faults.data_links);
+        self.agenda.set(Due::Throughput(job), self.now);
+    }
+
+    fn update_throughput(&mut self, job: JobId) {
+        let (now, links) = (self.now, &self.faults.data_links);
+        let share = match self.jobs[job.index()] {
+            Job { is_active: false, .. } => return,
+            Job { runtime: None, .. } => {
+                self.health.set_all_run(job, self.throughput.all_run(job));
+                self.throughput.storm_share(job, self.nimbus.spread(job), links)
+            }
+            _ => self.throughput.twister2_pace(job, links),
+        };
+        self.with_runtime(job, |runtime, _| runtime.set_pace(now, share));
+        self.health.set_share(job, share);
     }
 
     // Twister2's runtimes
 
     /// Gives a Twister2 job an input, and sets its timer. A Storm job is left alone.
     fn with_runtime(&mut self, job: JobId, input: impl FnOnce(&mut Runtime<'a>, &Faults<'a>)) {
-        if let Workers::Twister2(runtime) = &mut self.jobs[job.index()].workers {
+        if let Some(runtime) = &mut self.jobs[job.index()].runtime {
             input(runtime, &self.faults);
             self.agenda.set(Due::Runtime(job), runtime.wake_at());
         }
@@ -347,11 +367,11 @@ impl<'a> World<'a> {
     }
 
     fn wake_runtime(&mut self, job: JobId) -> Result<(), String> {
-        let Workers::Twister2(runtime) = &mut self.jobs[job.index()].workers else { return Ok(()) };
+        let Some(runtime) = &mut self.jobs[job.index()].runtime else { return Ok(()) };
         let mut outputs = Vec::new();
         runtime.on_timer(self.now, &mut outputs)?;
         self.agenda.set(Due::Runtime(job), runtime.wake_at());
-        self.health.set_whole(job, runtime.is_whole());
+        self.health.set_all_run(job, runtime.all_run());
         outputs.into_iter().for_each(|output| self.route_from_runtime(job, output));
         Ok(())
     }
@@ -364,6 +384,7 @@ impl<'a> World<'a> {
                 self.with_supervisor(slot.supervisor, |it, env, _| {
                     it.on_twister2_exit(env, worker)
                 });
+                self.set_running(worker, false);
                 self.observe(Event::WorkerExited { worker, slot, cause });
             }
             _ if !self.jobs[job.index()].is_active => {}
@@ -381,7 +402,7 @@ impl<'a> World<'a> {
     }
 
     fn settle_lost_work(&mut self, job: JobId) {
-        if let Workers::Twister2(runtime) = &mut self.jobs[job.index()].workers
+        if let Some(runtime) = &mut self.jobs[job.index()].runtime
             && let Some(event) = runtime.take_lost_work()
         {
             self.observe(event);

@@ -10,7 +10,7 @@ use crate::sim::{Observer, Span, Time};
 use crate::storm::nimbus::Nimbus;
 
 /// Rises whenever some scenario and seed would give another result.
-pub const MODEL_VERSION: u32 = 1;
+pub const MODEL_VERSION: u32 = 2;
 
 /// A run broke one of the simulator's own invariants, so its results mean nothing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -226,7 +226,7 @@ impl<Q: Clone, R> Client<Q, R> {
     }
 
     pub fn set_link(&mut self, link: Link) {
-        self.wire.link = link;
+        self.wire.set_link(link);
         self.resettle();
     }
 
@@ -485,7 +485,7 @@ impl<Q: Clone, R> Client<Q, R> {
 
     #[inline]
     fn resettle(&mut self) {
-        self.settled = self.wire.link.is_clean() && self.config.shortcuts && self.is_at_rest();
+        self.settled = self.wire.link().is_clean() && self.config.shortcuts && self.is_at_rest();
         if self.settled {
             // Most clients stay so for good.
             self.tcp.shrink();

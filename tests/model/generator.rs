@@ -9,7 +9,7 @@ const CALM_FROM: u64 = 900;
 /// How much longer the faults last in a case that has long ones.
 const LONG_FAULTS: u64 = 2 * 3600;
 
-/// How long a job may then take to be whole for good. In turn: a call to Nimbus that stalled for
+/// How long a job may then take to be healthy for good. In turn: a call to Nimbus that stalled for
 /// its whole timeout; a new Nimbus waiting for reports; the longest ban; a worker's local limit at
 /// the init barrier; two launch timeouts; and a minute for sessions, rounds and starts.
 pub const RECOVERY_BOUND: u64 = 600 + 600 + 300 + 2 * 200 + 2 * 120 + 60;
@@ -80,7 +80,12 @@ fn job(dice: &mut Dice, number: u64) -> (String, u64) {
         entry +=
             &format!(", scale: [{{ at: {first}s, by: {by} }}, {{ at: {second}s, by: {} }}]", -by);
     }
-    if !is_storm {
+    entry += &dice.maybe(2, "traffic", |dice| dice.pick(&["0", "10KB/s", "50MB/s"]).into());
+    entry += &dice.maybe(4, "weight", |dice| dice.roll(0, 3).to_string());
+    if is_storm {
+        entry += &dice.maybe(4, "shuffle", |_| "load_aware".into());
+        entry += &dice.maybe(4, "max_pending", |dice| dice.pick(&["50", "100000"]).into());
+    } else {
         let barrier_every = dice.pick(&["5s", "20s", "1m", "never"]);
         entry += &format!(
             ", barrier_every: {barrier_every}, init_barrier_timeout: {}s",
@@ -123,6 +128,7 @@ fn fault(dice: &mut Dice, nodes: u64, jobs: u64) -> String {
         "launch_failure: 60%",
         "send_failure: 70%",
         "lose_slots: 1",
+        "stall: true",
         "lose_heartbeats: true",
     ];
     let (target, others): (String, &[&str]) = match dice.roll(0, 11) {
@@ -135,6 +141,7 @@ fn fault(dice: &mut Dice, nodes: u64, jobs: u64) -> String {
                 "crash: worker",
                 "crash: job_master",
                 "launch_failure: 100%",
+                "stall: true",
                 "lose_heartbeats: true",
             ],
         ),
@@ -211,7 +218,7 @@ pub fn generate(case: u64) -> Generated {
         "blacklist: {{ strategy: {strategy}, tolerance_time: {}, tolerance_count: {}, resume_time: {}, bad_slots: {}, send_failures: {}, evict: {}, damping: {{ half_life: 1m, max_time: 5m }} }}
 timing: {{ monitor_every: {}, worker_start: {}, supervisor_heartbeat: {}, supervisor_session: {}, worker_session: {}, launch_timeout: {}, job_master_restart: {} }}
 zookeeper: {{ servers: {}, client: {} }}
-network: {{ rtt_cache: {} }}
+network: {{ rtt_cache: {}, congestion: {} }}
 ",
         dice.seconds(20, 300),
         dice.roll(1, 4),
@@ -227,7 +234,9 @@ network: {{ rtt_cache: {} }}
         dice.pick(&["30s", "120s"]),
         dice.pick(&["1s", "10s"]),
         dice.pick(&[1, 3]),
-        dice.pick(&["curator", "curator", "plain"]), dice.one_in(2),
+        dice.pick(&["curator", "curator", "plain"]),
+        dice.one_in(2),
+        dice.pick(&["cubic", "cubic", "bbr"]),
     );
     Generated { yaml, calm_from, has_room: sizes.iter().sum::<u64>() <= lasting_slots }
 }

@@ -8,3 +8,4 @@ mod random_scenarios;
 mod run;
 mod sessions;
 mod storm_lab;
+mod throughput;

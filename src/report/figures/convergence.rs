@@ -44,7 +44,7 @@ pub(super) fn plot(results: &Results) -> Option<Plot> {
         notes.push(format!("The arms differ in their faults; those of {} are shaded.", first.name));
     }
     let subtitle = format!(
-        "{}. A run has converged once each job is whole and stays so for {}.",
+        "{}. A run has converged once each job is healthy and stays so for {}.",
         all_seeds(results),
         first.setup.stable_for
     );

@@ -65,6 +65,7 @@ fn own_fields(event: &Event) -> Value {
         }
         WorkerFailed { cause, .. } => json!({ "cause": cause }),
         JobSubmitted { workers, .. } | JobScaled { workers, .. } => json!({ "workers": workers }),
+        JobThroughput { share, all_run, .. } => json!({ "share": share, "all_run": all_run }),
         JobMasterStarted { count, .. } => json!({ "attempt": count }),
         BarrierDone { barrier, result, workers, waited, .. } => {
             json!({ "barrier": barrier, "result": result, "workers": workers, "waited": waited })

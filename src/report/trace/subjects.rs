@@ -64,6 +64,7 @@ impl<'a> Subjects<'a> {
             | WorkerFailed { worker, slot, .. } => in_slot(worker, slot),
             JobSubmitted { job, .. }
             | JobScaled { job, .. }
+            | JobThroughput { job, .. }
             | JobWhole { job }
             | JobDisrupted { job }
             | JobCompleted { job }

@@ -83,7 +83,11 @@ pub fn event(event: &Event, setup: &Setup) -> String {
             format!("{job} is submitted with {}", count(workers as usize, "worker"))
         }
         JobScaled { workers, .. } => format!("{job} now has {}", count(workers as usize, "worker")),
-        JobWhole { .. } => format!("{job} is whole"),
+        JobThroughput { share, all_run, .. } => {
+            let missing = if all_run { "" } else { ", and lacks a worker" };
+            format!("{job} processes {} of its input{missing}", percent(share))
+        }
+        JobWhole { .. } => format!("{job} is healthy"),
         JobDisrupted { .. } => format!("{job} is down"),
         JobCompleted { .. } => format!("{job} has finished its work"),
         JobKilled { .. } => format!("{job} is killed"),
@@ -191,6 +195,7 @@ pub fn effect(effect: &Effect) -> String {
         Effect::Crash(Crash::JobMaster) => "the job master crashes".to_owned(),
         Effect::Crash(Crash::Nimbus | Crash::ZooKeeper) => "the service crashes".to_owned(),
         Effect::Pause => "processes freeze".to_owned(),
+        Effect::Stall => "work stalls".to_owned(),
         Effect::LaunchFailure(range) => format!("{} of launches fail", share(range)),
         Effect::SendFailure(range) => format!("{} of assignment sends fail", share(range)),
         Effect::LoseSlots(slots) => format!("{} lost", count(*slots as usize, "slot")),

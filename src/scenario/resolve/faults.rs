@@ -169,6 +169,7 @@ fn effect(
         ("latency", entry.latency.map(Effect::Latency)),
         ("crash", entry.crash.map(Effect::Crash)),
         ("pause", entry.pause.then_some(Effect::Pause)),
+        ("stall", entry.stall.then_some(Effect::Stall)),
         ("launch_failure", entry.launch_failure.map(shares).map(Effect::LaunchFailure)),
         ("send_failure", entry.send_failure.map(shares).map(Effect::SendFailure)),
         ("lose_slots", entry.lose_slots.map(Effect::LoseSlots)),
@@ -265,7 +266,7 @@ fn fits(target: &Target, effect: &Effect) -> bool {
     match effect {
         Loss { .. } | Latency(_) | Flap { .. } | Pause => true,
         LoseSlots(_) | Crash(self::Crash::Supervisor) => on_nodes,
-        LaunchFailure(_) | Crash(self::Crash::Worker) => on_nodes || on_jobs,
+        Stall | LaunchFailure(_) | Crash(self::Crash::Worker) => on_nodes || on_jobs,
         SendFailure(_) => on_nodes || covers(Master::Nimbus),
         LoseHeartbeats => on_nodes || on_jobs || covers(Master::Nimbus),
         Crash(self::Crash::Node) => on_nodes || covers(Master::All),

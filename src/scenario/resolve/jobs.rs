@@ -6,7 +6,7 @@ use super::names::Names;
 use super::{Checker, Hosts};
 use crate::scenario::error::quoted;
 use crate::scenario::file::JobEntry;
-use crate::scenario::{Job, Protocol, Resources, Scaling, did_you_mean, limits};
+use crate::scenario::{Job, Load, Protocol, Resources, Scaling, did_you_mean, limits};
 use crate::sim::{JobId, NodeId, Span, Time};
 
 /// Storm's `topology.component.cpu.pcore.percent` and `...resources.onheap.memory.mb`.
@@ -40,6 +40,7 @@ impl Jobs {
 
 pub(super) fn resolve(
     entries: &[JobEntry],
+    has_storm_yaml: bool,
     hosts: Option<&Hosts>,
     checker: &mut Checker<'_>,
 ) -> Jobs {
@@ -65,7 +66,7 @@ pub(super) fn resolve(
         let key = format!("jobs.{index}");
         let count =
             checker.count(&format!("{key}.count"), entry.count.unwrap_or(1), limits::JOBS, "jobs");
-        let mut job = job(entry, &key, checker);
+        let mut job = job(entry, has_storm_yaml, &key, checker);
         if entry.name.is_none() {
             jobs.incomplete = true;
             jobs.list.push(job);
@@ -85,19 +86,27 @@ pub(super) fn resolve(
     jobs
 }
 
-fn job(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Job {
+fn job(entry: &JobEntry, has_storm_yaml: bool, key: &str, checker: &mut Checker<'_>) -> Job {
     let at = |field: &str| format!("{key}.{field}");
     let name = checker.require(key, "name", entry.name.as_deref(), "wordcount");
     let workers = checker.require(key, "workers", entry.workers, "10");
-    let protocol = entry.protocol.unwrap_or(Protocol::Twister2);
-    if protocol == Protocol::Storm {
-        refuse_twister2_keys(entry, key, checker);
+    let is_storm = has_storm_yaml && own_keys(entry, Protocol::Twister2).next().is_none();
+    let protocol =
+        entry.protocol.unwrap_or(if is_storm { Protocol::Storm } else { Protocol::Twister2 });
+    refuse_other_protocol(entry, protocol, key, checker);
+    let load = load(entry, key, checker);
+    let weight = entry.weight.unwrap_or(1.0);
+    if !(0.0..=limits::WEIGHT).contains(&weight) {
+        checker.refuse(&at("weight"), format!("write a number from 0 to {}", limits::WEIGHT));
     }
     let every_minute = Some(Span::from_secs(60));
     let mut job = Job {
         name: name.unwrap_or_default().chars().take(limits::NAME_LENGTH).collect(),
         workers: checker.count(&at("workers"), workers.unwrap_or(1), limits::WORKERS, "workers"),
         protocol,
+        load,
+        weight,
+        guesses: guesses(entry, protocol, &load),
         demand: Resources {
             cpu: entry.cpu.map_or(DEFAULT_DEMAND.cpu, u64::from),
             memory: entry.memory.map_or(DEFAULT_DEMAND.memory, u64::from),
@@ -121,6 +130,7 @@ fn job(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Job {
         ("barrier_every", job.barrier_every),
         ("barrier_timeout", entry.barrier_timeout),
         ("init_barrier_timeout", entry.init_barrier_timeout),
+        ("message_timeout", entry.message_timeout),
         ("work", job.work),
         ("checkpoint_every", job.checkpoint_every),
     ] {
@@ -158,25 +168,82 @@ fn job(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Job {
     job
 }
 
-fn refuse_twister2_keys(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) {
-    // A file that only spells out `barrier_every` can still have its protocol switched.
-    let switched = checker.may_be_overridden(&format!("{key}.protocol"));
-    for (field, given) in [
-        ("barrier_every", entry.barrier_every.is_some() && !switched),
-        ("barrier_timeout", entry.barrier_timeout.is_some()),
-        ("init_barrier_timeout", entry.init_barrier_timeout.is_some()),
-        ("work", entry.work.is_some()),
-        ("checkpoint_every", entry.checkpoint_every.is_some()),
-        ("max_restarts", entry.max_restarts.is_some()),
-        ("max_reexecutes", entry.max_reexecutes.is_some()),
-    ] {
-        if given {
-            checker.refuse(
-                &format!("{key}.{field}"),
-                "a Storm job has no such setting; remove it, or use `protocol: twister2`",
-            );
-        }
+/// The keys that the entry gives, and that only `protocol` has.
+fn own_keys(entry: &JobEntry, protocol: Protocol) -> impl Iterator<Item = &'static str> {
+    let keys = match protocol {
+        Protocol::Twister2 => vec![
+            ("barrier_every", entry.barrier_every.is_some()),
+            ("barrier_timeout", entry.barrier_timeout.is_some()),
+            ("init_barrier_timeout", entry.init_barrier_timeout.is_some()),
+            ("work", entry.work.is_some()),
+            ("checkpoint_every", entry.checkpoint_every.is_some()),
+            ("max_restarts", entry.max_restarts.is_some()),
+            ("max_reexecutes", entry.max_reexecutes.is_some()),
+        ],
+        Protocol::Storm => vec![
+            ("tuple_size", entry.tuple_size.is_some()),
+            ("max_pending", entry.max_pending.is_some()),
+            ("message_timeout", entry.message_timeout.is_some()),
+            ("shuffle", entry.shuffle.is_some()),
+        ],
+    };
+    keys.into_iter().filter_map(|(key, is_given)| is_given.then_some(key))
+}
+
+fn refuse_other_protocol(
+    entry: &JobEntry,
+    protocol: Protocol,
+    key: &str,
+    checker: &mut Checker<'_>,
+) {
+    let (other, message) = match protocol {
+        Protocol::Storm => (
+            Protocol::Twister2,
+            "a Storm job has no such setting; remove it, or use `protocol: twister2`",
+        ),
+        Protocol::Twister2 => (
+            Protocol::Storm,
+            "a Twister2 job has no such setting; remove it, or use `protocol: storm`",
+        ),
+    };
+    // Keys that only describe a job's work must not keep an arm from switching its protocol.
+    let is_switched = checker.may_be_overridden(&format!("{key}.protocol"));
+    let describes_work = |field| field == "barrier_every" || other == Protocol::Storm;
+    for field in own_keys(entry, other).filter(|&field| !(is_switched && describes_work(field))) {
+        checker.refuse(&format!("{key}.{field}"), message);
     }
+}
+
+fn load(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Load {
+    let default = Load::default();
+    let max_pending = entry.max_pending.unwrap_or(default.max_pending);
+    if entry.tuple_size.is_some_and(|size| size.0 == 0.0) {
+        checker.refuse(&format!("{key}.tuple_size"), "a tuple cannot be empty; write 1B or more");
+    }
+    Load {
+        traffic: entry.traffic.map_or(default.traffic, |rate| rate.0),
+        tuple_size: entry.tuple_size.map_or(default.tuple_size, |size| size.0),
+        max_pending: checker.count(
+            &format!("{key}.max_pending"),
+            max_pending,
+            u32::MAX.into(),
+            "tuples",
+        ),
+        message_timeout: entry.message_timeout.unwrap_or(default.message_timeout),
+        shuffle: entry.shuffle.unwrap_or(default.shuffle),
+    }
+}
+
+fn guesses(entry: &JobEntry, protocol: Protocol, load: &Load) -> Vec<&'static str> {
+    let has_peers = entry.workers > Some(1) || entry.scale.is_some();
+    let sends_tuples = has_peers && protocol == Protocol::Storm && load.traffic > 0.0;
+    let keys = [
+        ("traffic", has_peers && entry.traffic.is_none()),
+        ("tuple_size", sends_tuples && entry.tuple_size.is_none()),
+        ("max_pending", sends_tuples && entry.max_pending.is_none()),
+        ("shuffle", sends_tuples && entry.shuffle.is_none()),
+    ];
+    keys.into_iter().filter_map(|(key, is_guess)| is_guess.then_some(key)).collect()
 }
 
 fn scale(entry: &JobEntry, workers: u32, key: &str, checker: &mut Checker<'_>) -> Vec<Scaling> {

@@ -39,7 +39,7 @@ pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_
         _ => {}
     }
     settings::check(file, checker);
-    let jobs = jobs::resolve(&file.jobs, hosts, checker);
+    let jobs = jobs::resolve(&file.jobs, file.storm_yaml.is_some(), hosts, checker);
     let faults = faults::resolve(&file.faults, hosts, &jobs, duration, checker);
     let no_cluster = || Arc::new(Cluster::new(Vec::new(), Vec::new()));
     Setup {
@@ -53,6 +53,7 @@ pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_
         zookeeper: file.zookeeper.clone(),
         places_by_resources: file.blacklist.strategy == StrategyName::ResourceAware,
         network: Network {
+            congestion: file.network.congestion.unwrap_or_default(),
             rtt_cache: file
                 .network
                 .rtt_cache

@@ -59,13 +59,10 @@ impl Assignments {
             .filter_map(|(id, it)| it.as_ref().and(Some(id)))
     }
 
-    /// Withdraws the assignments of the ids from `workers` up, and returns their slots. Their
-    /// supervisors are told by [`Self::remove`], in the next round.
-    pub fn resize(&mut self, job: JobId, workers: u32) -> Vec<Slot> {
-        let all = &mut self.by_worker[job.index()];
-        let withdrawn = all.iter().skip(workers as usize).flatten().map(|it| it.slot).collect();
-        all.resize(workers as usize, None);
-        withdrawn
+    /// Withdraws the assignments of the ids from `workers` up. Their supervisors are told by
+    /// [`Self::remove`], in the next round.
+    pub fn resize(&mut self, job: JobId, workers: u32) {
+        self.by_worker[job.index()].resize(workers as usize, None);
     }
 
     pub fn insert(&mut self, assignment: Assignment) {

@@ -79,6 +79,12 @@ impl<'a> Nimbus<'a> {
         self.assignments.get(worker).is_some()
     }
 
+    /// How many workers must run for all of a job's executors to run. It is fewer than the job wants
+    /// when slots are short, since Storm then packs the executors.
+    pub fn spread(&self, job: JobId) -> u32 {
+        self.scheduler.spread(job)
+    }
+
     /// The first round after `now` in which anything could change.
     pub fn wake_at(&self, now: Time) -> Time {
         let run = &self.run;
@@ -102,11 +108,11 @@ impl<'a> Nimbus<'a> {
         self.scheduler.submit(job);
     }
 
-    /// Returns the slots of the workers that the job no longer has. The next round frees them.
-    pub fn on_resize(&mut self, job: JobId, workers: u32) -> Vec<Slot> {
+    /// The next round frees the slots of the workers that the job no longer has.
+    pub fn on_resize(&mut self, job: JobId, workers: u32) {
         self.heartbeats.resize(job, workers);
         self.scheduler.resize(job, workers);
-        self.assignments.resize(job, workers)
+        self.assignments.resize(job, workers);
     }
 
     pub fn on_job_end(&mut self, job: JobId) {

@@ -1,7 +1,7 @@
 //! The supervisor's process and its ephemeral znode, which is what Nimbus takes for its presence.
 
 use crate::faults::FaultState;
-use crate::net::Wire;
+use crate::net::Link;
 use crate::scenario::{Client, Crash};
 use crate::sim::{NodeId, Purpose, Span, SupervisorId, Time};
 use crate::storm::Env;
@@ -59,7 +59,7 @@ impl SupervisorHeartbeat {
             gives_up: setup.zookeeper.client == Client::Curator,
             ..run.curator_config(timing.supervisor_session)
         };
-        let wire = Wire::new(run.key(Purpose::SupervisorSession, supervisor.0));
+        let wire = run.wire(Link::default(), run.key(Purpose::SupervisorSession, supervisor.0));
         let mut curator = CuratorLoop::new(config, client, wire);
 
         let joins_late = setup.cluster.node(setup.cluster.host_of(supervisor)).joins_at.is_some();

@@ -62,15 +62,15 @@ impl Localizer {
     }
 
     /// Starts to fetch a job's files, unless that is under way.
-    pub fn request(&mut self, env: Env<'_>, supervisor: SupervisorId, job: JobId, link: &Link) {
-        if link.is_clean() && self.downloads.is_empty() {
+    pub fn request(&mut self, env: Env<'_>, supervisor: SupervisorId, job: JobId, wire: &Wire) {
+        if wire.link().is_clean() && self.downloads.is_empty() {
             self.downloaded.insert(job);
         } else if self.downloads.iter().all(|download| download.job != job) {
             let key = env.run.key(Purpose::Download, StreamKey::pair(supervisor.0, job.0));
             self.downloads.push(Download {
                 job,
                 calls: (0..FILES).map(|_| Call::new(FILE, env.now)).collect(),
-                wire: Wire::over(link.clone(), key.incarnation(env.now.elapsed().micros() as u64)),
+                wire: wire.fork(key.incarnation(env.now.elapsed().micros() as u64)),
             });
         }
     }
@@ -82,7 +82,7 @@ impl Localizer {
     }
 
     pub fn set_link(&mut self, link: &Link) {
-        self.downloads.iter_mut().for_each(|download| download.wire.link = link.clone());
+        self.downloads.iter_mut().for_each(|download| download.wire.set_link(link.clone()));
     }
 
     /// Downloads do not outlive the supervisor's process. Finished files stay on its disk.

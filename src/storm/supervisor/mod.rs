@@ -123,7 +123,7 @@ impl Supervisor {
         }
         if let Some(work) = &mut self.work {
             let link = env.faults.link_to_nimbus(self.node);
-            if link != *work.nimbus.link() {
+            if link != *work.nimbus.wire().link() {
                 work.slots.set_download_link(&link);
                 work.nimbus.set_link(env.now, link, out);
             }
@@ -228,7 +228,7 @@ impl Supervisor {
         if let Some(assignments) = nimbus.take_assignments(|new| is_serving && can_read(new)) {
             slots.assign(env, &assignments, out);
         }
-        slots.advance(env, is_serving, nimbus.download_link(), out);
+        slots.advance(env, is_serving, nimbus.wire(), out);
         if env.run.has_storm_jobs {
             nimbus.set_beating(env.now, slots.beating(env), out);
         }

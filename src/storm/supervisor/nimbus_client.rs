@@ -14,7 +14,6 @@ pub(super) struct NimbusClient {
     supervisor: SupervisorId,
     /// Puts the calls out of step with other supervisors' calls.
     phase: Span,
-    link: Link,
     /// Whether the supervisor and Nimbus both run.
     is_calling: bool,
     sync: AssignmentSync,
@@ -27,7 +26,7 @@ impl NimbusClient {
     pub fn new(env: Env<'_>, supervisor: SupervisorId, phase: Span) -> Self {
         let run = env.run;
         let link = env.faults.link_to_nimbus(run.setup.cluster.host_of(supervisor));
-        let wire = |purpose| Wire::over(link.clone(), run.key(purpose, supervisor.0));
+        let wire = |purpose| run.wire(link.clone(), run.key(purpose, supervisor.0));
         let reporter = || HeartbeatReporter::new(wire(Purpose::HeartbeatReport), run.shortcuts);
         Self {
             supervisor,
@@ -35,17 +34,12 @@ impl NimbusClient {
             is_calling: false,
             sync: AssignmentSync::new(wire(Purpose::AssignmentPoll), run.shortcuts),
             reporter: run.has_storm_jobs.then(|| Box::new(reporter())),
-            link,
         }
     }
 
-    pub fn link(&self) -> &Link {
-        &self.link
-    }
-
-    /// The link, with the round-trip times that polling has left in its cache.
-    pub fn download_link(&self) -> &Link {
-        self.sync.link()
+    /// The polls' wire. Downloads start from the round-trip times in its cache.
+    pub fn wire(&self) -> &Wire {
+        self.sync.wire()
     }
 
     pub fn wake_at(&self) -> Time {
@@ -66,7 +60,6 @@ impl NimbusClient {
             reporter.set_link(link.clone());
         }
         self.sync.set_link(now, &link);
-        self.link = link;
     }
 
     /// Polls are answered with these assignments from now on.
@@ -122,7 +115,9 @@ impl NimbusClient {
     pub fn flush_heartbeats(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
         let Some(reporter) = &mut self.reporter else { return };
         reporter.advance(env.now, out);
-        if reporter.is_steady(env.run.shortcuts && self.is_calling && self.link.is_clean()) {
+        if reporter
+            .is_steady(env.run.shortcuts && self.is_calling && self.sync.wire().link().is_clean())
+        {
             out.push(Output::HeartbeatsSteady(reporter.beating().clone()));
         }
     }

@@ -4,7 +4,7 @@ use super::container::{Container, Monitor};
 use super::localizer::Localizer;
 use super::{Output, ProcessInput};
 use crate::faults::{FaultChanges, FaultTarget};
-use crate::net::Link;
+use crate::net::{Link, Wire};
 use crate::scenario::Crash;
 use crate::sim::{
     Event, ExitCause, NodeId, Purpose, Slot, Span, StreamKey, SupervisorId, Time, WorkerRef,
@@ -125,9 +125,9 @@ impl Slots {
     }
 
     /// Does all that is due now. Workers run on while the supervisor is not serving.
-    pub fn advance(&mut self, env: Env<'_>, is_serving: bool, link: &Link, out: &mut Vec<Output>) {
+    pub fn advance(&mut self, env: Env<'_>, is_serving: bool, wire: &Wire, out: &mut Vec<Output>) {
         if is_serving {
-            self.localize(env, link);
+            self.localize(env, wire);
         } else {
             self.localizer.abort();
         }
@@ -183,9 +183,9 @@ impl Slots {
         }
     }
 
-    fn localize(&mut self, env: Env<'_>, link: &Link) {
+    fn localize(&mut self, env: Env<'_>, wire: &Wire) {
         for waiting in self.assignments.iter().filter(|it| it.state == SlotState::Localizing) {
-            self.localizer.request(env, self.supervisor, waiting.worker.job, link);
+            self.localizer.request(env, self.supervisor, waiting.worker.job, wire);
         }
         self.localizer.advance(env.now);
         for assignment in &mut self.assignments {

@@ -63,8 +63,8 @@ impl AssignmentSync {
         }
     }
 
-    pub fn link(&self) -> &Link {
-        self.polls.link()
+    pub fn wire(&self) -> &Wire {
+        self.polls.wire()
     }
 
     pub fn published_version(&self) -> u64 {
@@ -88,11 +88,11 @@ impl AssignmentSync {
     }
 
     pub fn push(&mut self, now: Time, key: StreamKey) {
-        let (link, message) = (self.polls.link(), Rc::clone(&self.published));
-        if link.is_clean() {
+        let message = Rc::clone(&self.published);
+        if self.wire().link().is_clean() {
             self.accept_push(message);
         } else {
-            let wire = Wire::over(link.reversed(), key);
+            let wire = self.wire().fork(key).reversed();
             self.pushes.push(Push { call: Call::new(PUSH, now), wire, message });
         }
     }
@@ -108,7 +108,7 @@ impl AssignmentSync {
     pub fn set_link(&mut self, now: Time, link: &Link) {
         self.advance_polls(now);
         self.polls.set_link(link.clone());
-        self.pushes.iter_mut().for_each(|push| push.wire.link = link.reversed());
+        self.pushes.iter_mut().for_each(|push| push.wire.set_link(link.reversed()));
     }
 
     /// Polls need a timer only while they could bring something new.

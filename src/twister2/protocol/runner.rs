@@ -30,10 +30,21 @@ pub struct Context {
     pub checkpoint: Span,
 }
 
+/// The step under way.
+#[derive(Clone, Copy, Debug)]
+struct Step {
+    /// When the step began, or its pace last changed.
+    since: Time,
+    /// The work done in it by then.
+    done: Span,
+    ends_at: Time,
+}
+
 #[derive(Debug)]
 pub struct Runner {
-    /// When the step under way began, less any pause, and when it ends.
-    working: Option<(Time, Time)>,
+    working: Option<Step>,
+    /// The work done in a second, from 0 to 1.
+    pace: f64,
     status: Status,
     /// The work done up to the current step.
     work: Span,
@@ -48,6 +59,7 @@ impl Runner {
     pub fn new(controller: Controller, workload: Workload) -> Self {
         Self {
             working: None,
+            pace: 1.0,
             status: Status::Starting,
             work: Span::ZERO,
             workload,
@@ -74,15 +86,17 @@ impl Runner {
         self.executions
     }
 
-    /// The work done before the step under way, and when that step began.
+    /// The work done before the step under way, and when that step began, if it has run at the
+    /// full pace throughout.
     #[inline]
     pub fn step(&self) -> Option<(Span, Time)> {
-        self.working.map(|(since, _)| (self.work, since))
+        let step = self.working.filter(|step| step.done == Span::ZERO && self.pace == 1.0)?;
+        Some((self.work, step.since))
     }
 
     #[inline]
     pub fn next_timer(&self) -> Time {
-        self.working.map_or(Time::NEVER, |(_, until)| until).min(self.controller.next_timer())
+        self.working.map_or(Time::NEVER, |step| step.ends_at).min(self.controller.next_timer())
     }
 
     #[inline]
@@ -90,7 +104,7 @@ impl Runner {
         let from = out.len();
         self.controller.on_timer(context.now, out);
         self.react(context, from, out);
-        if self.working.is_some_and(|(_, until)| until <= context.now) {
+        if self.working.is_some_and(|step| step.ends_at <= context.now) {
             self.work += self.workload.step.min(self.workload.total - self.work);
             self.working = None;
             if self.work < self.workload.total {
@@ -115,16 +129,19 @@ impl Runner {
         self.controller.wait_on(BarrierKind::Default, Span::FOREVER, true, out);
     }
 
-    /// The process was frozen for this long, and did no work.
-    pub fn delay(&mut self, pause: Span) {
-        self.working = self.working.map(|(since, until)| (since + pause, until + pause));
+    /// From now on the job's code runs at this share of its full speed.
+    pub fn set_pace(&mut self, now: Time, pace: f64) {
+        let step = self.working.filter(|_| pace != self.pace);
+        let done = step.map(|step| self.done_by(step, now));
+        self.pace = pace;
+        done.inspect(|&done| self.run_step(now, done));
     }
 
     /// Passes `steps` whole steps and their barriers, as if every worker had arrived at once.
     pub fn skip(&mut self, steps: i64) {
-        if let Some((since, _)) = self.working {
+        if let Some(Step { since, .. }) = self.working {
             self.work += self.workload.step * steps;
-            self.begin_step(since + self.workload.step * steps);
+            self.run_step(since + self.workload.step * steps, Span::ZERO);
         }
     }
 
@@ -136,7 +153,7 @@ impl Runner {
 
     /// Ends the execution under way, if any.
     pub fn interrupt(&mut self, now: Time, out: &mut Vec<Action>) {
-        let partial = self.working.take().map_or(Span::ZERO, |(since, _)| now - since);
+        let partial = self.working.take().map_or(Span::ZERO, |step| self.done_by(step, now));
         if self.status == Status::Executing {
             self.status = Status::Faulty;
             out.push(Action::Interrupted { began: self.began, work: self.work + partial });
@@ -196,7 +213,7 @@ impl Runner {
                             .map(Action::ReportCheckpoint),
                     );
                 }
-                self.begin_step(now);
+                self.run_step(now, Span::ZERO);
             }
             WaitResult::Answered(BarrierResult::Success | BarrierResult::JobFaulty) => {
                 self.execute_again(out)
@@ -209,10 +226,18 @@ impl Runner {
     }
 
     #[inline]
-    fn begin_step(&mut self, now: Time) {
+    fn run_step(&mut self, now: Time, done: Span) {
         let Workload { step, total } = self.workload;
-        let left = if total == Span::FOREVER { total } else { total - self.work };
-        self.working = Some((now, now + step.min(left)));
+        let length = step.min(if total == Span::FOREVER { total } else { total - self.work });
+        // The cast saturates, so a pace of 0 gives a step that never ends.
+        let time_left =
+            Span::from_micros(((length - done).micros() as f64 / self.pace).ceil() as i64);
+        let ends_at = if length == Span::FOREVER { Time::NEVER } else { now + time_left };
+        self.working = Some(Step { since: now, done, ends_at });
+    }
+
+    fn done_by(&self, step: Step, now: Time) -> Span {
+        step.done + Span::from_micros(((now - step.since).micros() as f64 * self.pace) as i64)
     }
 
     fn execute_again(&mut self, out: &mut Vec<Action>) {

@@ -1,7 +1,7 @@
 //! A job's stored checkpoint, the reports that raise it, and the work that is lost past it.
 
 use crate::net::{Call, CallConfig, Link, Progress, Wire};
-use crate::sim::{Event, JobId, Span, StreamKey, Time};
+use crate::sim::{Event, JobId, Span, Time};
 use crate::twister2::protocol::WorkerInfo;
 
 const REPORT: CallConfig = CallConfig { round_trips: 1, timeout: Span::from_secs(100) };
@@ -16,8 +16,7 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub fn send(now: Time, worker: WorkerInfo, version: Span, link: Link, key: StreamKey) -> Self {
-        let wire = Wire::over(link, key.incarnation(now.elapsed().micros() as u64));
+    pub fn send(now: Time, worker: WorkerInfo, version: Span, wire: Wire) -> Self {
         Self { call: Call::new(REPORT, now), wire, worker, version }
     }
 
@@ -26,7 +25,7 @@ impl Report {
     }
 
     pub fn set_link(&mut self, link: Link) {
-        self.wire.link = link;
+        self.wire.set_link(link);
     }
 
     /// Returns whether the report has arrived, or has been given up.

@@ -27,7 +27,7 @@ impl Membership {
         self.members.len() as u32
     }
 
-    pub fn is_whole(&self) -> bool {
+    pub fn all_run(&self) -> bool {
         self.executing + self.completed == self.size()
     }
 

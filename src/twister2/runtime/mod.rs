@@ -67,8 +67,9 @@ impl<'a> Runtime<'a> {
         }
     }
 
-    pub fn is_whole(&self) -> bool {
-        self.shared.membership.is_whole()
+    /// Whether every worker is executing the job's code, or has completed.
+    pub fn all_run(&self) -> bool {
+        self.shared.membership.all_run()
     }
 
     pub fn store(&self) -> &Store {
@@ -162,6 +163,17 @@ impl<'a> Runtime<'a> {
             }
         }
         self.shared.launcher.set_faults(now, state, is_kept_down);
+    }
+
+    /// From now on the workers get through their work at this share of their full speed.
+    pub fn set_pace(&mut self, now: Time, pace: f64) {
+        if pace != self.shared.pace {
+            self.begin_input(now);
+            self.shared.pace = pace;
+            for &id in self.workers.values() {
+                self.processes.visit(now, id, &mut self.shared, |it, _| it.set_pace(now, pace));
+            }
+        }
     }
 
     pub fn command(&mut self, now: Time, command: Command) {

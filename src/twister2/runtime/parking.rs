@@ -1,4 +1,4 @@
-//! A shortcut: a whole job on clean links passes every barrier at once, so none need be simulated.
+//! A shortcut: a healthy job on clean links passes every barrier at once, so none need be simulated.
 
 use super::processes::Processes;
 use super::shared::Shared;
@@ -22,7 +22,7 @@ impl Parked {
     pub fn try_park(now: Time, processes: &Processes, shared: &Shared<'_>) -> Option<Self> {
         let is_quiet = shared.last_success == now
             && shared.run.shortcuts
-            && shared.membership.is_whole()
+            && shared.membership.all_run()
             && processes.count() == shared.membership.size() + 1
             && !shared.launcher.has_commands();
         let step = shared.job.barrier_every.filter(|_| is_quiet)?;

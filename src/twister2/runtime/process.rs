@@ -4,7 +4,7 @@ use super::Output;
 use super::checkpoints::Report;
 use super::shared::Shared;
 use crate::faults::FaultState;
-use crate::net::Wire;
+use crate::net::Link;
 use crate::sim::{Event, ExitCause, Purpose, Slot, Span, StreamKey, Time, WorkerRef};
 use crate::twister2::protocol::{
     Action, CheckpointClient, Command, Context, Controller, Limits, ListenerId, Master, Reply,
@@ -33,7 +33,6 @@ pub(super) struct Process {
     role: Role,
     client: Client<Request, Reply>,
     faults: FaultState,
-    paused_since: Option<Time>,
     /// When its supervisor stops waiting for it to leave.
     killed_at: Time,
     report: Option<Box<Report>>,
@@ -100,9 +99,8 @@ impl Process {
             id,
             worker_id: None,
             role,
-            client: Client::new(config, Wire::new(key)),
+            client: Client::new(config, shared.run.wire(Link::default(), key)),
             faults: FaultState::default(),
-            paused_since: None,
             killed_at: Time::NEVER,
             report: None,
         });
@@ -173,7 +171,7 @@ impl Process {
     #[inline]
     fn own_timer(&self) -> Time {
         match &self.role {
-            _ if self.paused_since.is_some() => Time::NEVER,
+            _ if self.faults.paused => Time::NEVER,
             Role::Worker(runner) => runner.next_timer(),
             Role::Master(master) => master.next_timer(),
             Role::Exited => Time::NEVER,
@@ -216,7 +214,7 @@ impl Process {
 
     /// A paused job master misses the report.
     pub fn on_checkpoint(&mut self, worker: WorkerInfo, version: Span, shared: &mut Shared<'_>) {
-        if let (Role::Master(master), None) = (&mut self.role, self.paused_since) {
+        if let (Role::Master(master), false) = (&mut self.role, self.faults.paused) {
             master.on_checkpoint(worker, version, &mut shared.actions);
         }
     }
@@ -224,18 +222,15 @@ impl Process {
     pub fn terminate(&mut self, now: Time, shared: &mut Shared<'_>) {
         if let Role::Worker(runner) = &mut self.role {
             self.killed_at = self.killed_at.min(now + SHUTDOWN_GRACE);
-            if self.paused_since.is_none() {
+            if !self.faults.paused {
                 runner.terminate(now, &mut shared.actions);
             }
         }
     }
 
     pub fn set_faults(&mut self, now: Time, faults: &FaultState, shared: &mut Shared<'_>) {
-        if !faults.paused {
-            self.resume(now);
-        } else if self.paused_since.is_none() {
-            self.paused_since = Some(now);
-        }
+        self.faults.clone_from(faults);
+        self.set_pace(now, shared.pace);
         if let Some(report) = &mut self.report {
             report.set_link(faults.link.clone());
         }
@@ -243,7 +238,13 @@ impl Process {
         self.client.set_link(faults.link.clone());
         self.client.set_server(now, faults.server, handler);
         self.client.set_frozen(now, faults.paused, handler);
-        self.faults.clone_from(faults);
+    }
+
+    /// The job's workers move at this pace. A paused one stands still.
+    pub fn set_pace(&mut self, now: Time, pace: f64) {
+        if let Role::Worker(runner) = &mut self.role {
+            runner.set_pace(now, if self.faults.paused { 0.0 } else { pace });
+        }
     }
 
     /// Takes note of faults that make no difference to the process.
@@ -261,7 +262,6 @@ impl Process {
 
     /// The process ends without a word to ZooKeeper.
     pub fn exit(&mut self, now: Time, cause: ExitCause, shared: &mut Shared<'_>) {
-        self.resume(now);
         match std::mem::replace(&mut self.role, Role::Exited) {
             Role::Worker(mut runner) => {
                 if cause != ExitCause::Completed {
@@ -344,14 +344,9 @@ impl Process {
             None
         } else {
             let key = shared.run.worker_key(Purpose::Checkpoint, shared.worker_ref(info));
-            Some(Box::new(Report::send(now, info, version, self.faults.link.clone(), key)))
+            let key = key.incarnation(now.elapsed().micros() as u64);
+            let wire = shared.run.wire(self.faults.link.clone(), key);
+            Some(Box::new(Report::send(now, info, version, wire)))
         };
-    }
-
-    /// Ends a pause, in which no work was done.
-    fn resume(&mut self, now: Time) {
-        if let (Some(since), Role::Worker(runner)) = (self.paused_since.take(), &mut self.role) {
-            runner.delay(now - since);
-        }
     }
 }

@@ -70,6 +70,8 @@ pub(super) struct Shared<'a> {
     pub membership: Membership,
     pub checkpoints: Checkpoints,
     pub audit: Audit,
+    /// The share of their full speed at which the workers' links let them work.
+    pub pace: f64,
     /// When a barrier last succeeded.
     pub last_success: Time,
     pub outputs: Vec<Output>,
@@ -89,6 +91,7 @@ impl<'a> Shared<'a> {
             membership: Membership::new(job.workers),
             checkpoints: Checkpoints::default(),
             audit: Audit::new(job),
+            pace: 1.0,
             last_success: Time::NEVER,
             outputs: Vec::new(),
         }
