@@ -1,4 +1,6 @@
-description: A failing switch drops 30-50% of one rack's packets for two hours.
+description: >-
+  A failing switch drops 30-50% of one rack's packets for two hours. The blacklist stops most of the
+  restarts, but the job stays stalled for as long as any worker is left on that rack.
 duration: 3h
 seeds: 100
 cluster: { racks: 4, nodes_per_rack: 5, slots: 4 }
@@ -11,4 +13,6 @@ arms:
   none: { blacklist: { strategy: none } }
   blacklist: {}
 expect:
-  - blacklist.downtime.mean < 0.5 * none.downtime.mean
+  - blacklist.incomplete_time.mean < 0.5 * none.incomplete_time.mean
+  - blacklist.downtime.mean < 0.9 * none.downtime.mean
+  - blacklist.downtime.mean > 2 * blacklist.incomplete_time.mean

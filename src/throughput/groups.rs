@@ -95,8 +95,9 @@ impl Groups {
     }
 }
 
-/// The nearest number that has `digits` binary digits after its leading one.
+/// The nearest number that has `digits` binary digits after its leading one. Ties go to even,
+/// or rounding again and again would drift upwards.
 fn rounded(value: f64, digits: i32) -> f64 {
     let (fraction, exponent) = libm::frexp(value);
-    libm::ldexp(libm::ldexp(fraction, digits + 1).round(), exponent - digits - 1)
+    libm::ldexp(libm::ldexp(fraction, digits + 1).round_ties_even(), exponent - digits - 1)
 }

@@ -182,16 +182,22 @@ fn the_workers_of_a_dead_supervisor_are_copied_under_storm_and_left_alone_under_
 #[test]
 fn a_short_pause_or_cut_is_downtime_and_nothing_more() {
     for job in ["", STORM] {
-        for effect in ["pause: true", "partition: true"] {
+        // After a cut, TCP's timer keeps the connections silent for half as long again.
+        for (effect, downtime) in [("pause: true", 2.0), ("partition: true", 3.0)] {
             for run in Run::each(&small(
                 job,
                 &format!("{{ at: 10m, for: 2s, nodes: [node-1], {effect} }}"),
                 "",
             )) {
                 assert_eq!(
-                    [Metric::Downtime, Metric::Restarts, Metric::SupervisorExpiries]
-                        .map(|it| run.value(it)),
-                    [2.0, 0.0, 0.0]
+                    [
+                        Metric::Downtime,
+                        Metric::IncompleteTime,
+                        Metric::Restarts,
+                        Metric::SupervisorExpiries
+                    ]
+                    .map(|it| run.value(it)),
+                    [downtime, 2.0, 0.0, 0.0]
                 );
             }
         }
@@ -355,7 +361,7 @@ fn staggered_repeated_and_flapping_faults_keep_their_timetable() {
         1,
     );
     assert_eq!(
-        (run.times("link_down"), run.value(Metric::Downtime)),
+        (run.times("link_down"), run.value(Metric::IncompleteTime)),
         (vec![60.0, 70.0, 80.0], 3.0)
     );
 }
