@@ -88,8 +88,8 @@ impl<'a> RunContext<'a> {
             servers: self.setup.zookeeper.servers,
             tick_origin: self.tick_origin,
             retry: Retry::Storm,
-            gives_up: true,
-            renews: true,
+            expires_locally: true,
+            recreates_session: true,
             shortcuts: self.shortcuts,
         }
     }

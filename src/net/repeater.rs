@@ -41,7 +41,7 @@ impl Repeater {
         }
     }
 
-    /// Drops any call under way, and makes the next one at `start`, which may be never.
+    /// Drops any call under way, and makes the next one at `start`. `Time::NEVER` stops the calls.
     pub fn restart(&mut self, start: Time) {
         self.due = start;
         self.starts_at = start;

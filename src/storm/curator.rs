@@ -14,7 +14,7 @@ use crate::zookeeper::{Client, ClientConfig, ClientEvent, Handler, Retry};
 
 /// Storm opens one handle to make sure of its root, then another that checks each directory.
 const START_UP_CALLS: u8 = 10;
-/// How many events are worked out at once, which spreads the cost of loading the client's state.
+/// How many events may be worked out ahead, which bounds the memory that they take.
 const EVENTS_AHEAD: usize = 12;
 
 /// What a process does with its session.
@@ -155,7 +155,7 @@ impl CuratorLoop {
         self.timer = self.timer.max(now);
         self.client.set_link(faults.link.clone());
         self.client.set_server(now, faults.server, &mut self.znode);
-        self.client.set_frozen(now, faults.paused, &mut self.znode);
+        self.client.set_paused(now, faults.paused, &mut self.znode);
         self.react(now);
     }
 
@@ -179,7 +179,7 @@ impl CuratorLoop {
         if let Some(&(at, _)) = self.events.first() {
             at
         } else if self.is_steady() && self.client.has_shortcuts() {
-            self.client.trouble_at()
+            self.client.earliest_timeout()
         } else if self.client.is_settled() {
             self.own_timer()
         } else {

@@ -1,9 +1,9 @@
 //! One run: the queue of timers, and the routing between the actors.
 
-mod agenda;
 mod recorder;
 mod router;
 mod simulation;
+mod timers;
 mod znodes;
 
 pub use simulation::{Breach, MODEL_VERSION, Simulation};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::agenda::{Agenda, Due};
 use super::recorder::Recorder;
+use super::timers::{Due, TimerQueue};
 use super::znodes::{self, Znode};
 use super::{Breach, Outcome};
 use crate::context::RunContext;
@@ -34,7 +34,7 @@ struct Job<'a> {
 pub(super) struct World<'a> {
     run: RunContext<'a>,
     now: Time,
-    agenda: Agenda,
+    timers: TimerQueue,
     faults: Faults<'a>,
     nimbus: Nimbus<'a>,
     supervisors: Vec<Supervisor>,
@@ -51,17 +51,17 @@ impl<'a> World<'a> {
     pub fn new(run: RunContext<'a>, nimbus: Nimbus<'a>, recorder: Recorder<'a>) -> Self {
         let (setup, now) = (run.setup, run.first_round - Span::MICROSECOND);
         let faults = Faults::new(setup, run.seed);
-        let mut agenda = Agenda::new(setup.cluster.supervisor_count(), setup.jobs.len());
-        agenda.set(Due::Faults, faults.next_at());
+        let mut timers = TimerQueue::new(setup.cluster.supervisor_count(), setup.jobs.len());
+        timers.set(Due::Faults, faults.next_at());
         for (id, job) in (0..).map(JobId).zip(&setup.jobs) {
-            agenda.set(Due::Submit(id), job.submit_at.unwrap_or(now));
-            agenda.set(Due::Expect(id), run.expected_healthy_at(job));
-            agenda.set(Due::Kill(id), job.kill_at.unwrap_or(Time::NEVER));
-            (0..).zip(&job.scale).for_each(|(step, it)| agenda.set(Due::Scale(id, step), it.at));
+            timers.set(Due::Submit(id), job.submit_at.unwrap_or(now));
+            timers.set(Due::StartupDeadline(id), run.expected_healthy_at(job));
+            timers.set(Due::Kill(id), job.kill_at.unwrap_or(Time::NEVER));
+            (0..).zip(&job.scale).for_each(|(step, it)| timers.set(Due::Scale(id, step), it.at));
         }
         let start = |id| {
             let supervisor = Supervisor::new(Env { now, run: &run, faults: &faults }, id);
-            agenda.set(Due::Supervisor(Timer::Session, id), supervisor.wake_at(Timer::Session));
+            timers.set(Due::Supervisor(Timer::Session, id), supervisor.wake_at(Timer::Session));
             supervisor
         };
         Self {
@@ -76,7 +76,7 @@ impl<'a> World<'a> {
             supervisor_outputs: Vec::new(),
             run,
             now,
-            agenda,
+            timers,
             faults,
             nimbus,
             recorder,
@@ -86,10 +86,10 @@ impl<'a> World<'a> {
     pub fn run(&mut self) -> Result<(), Breach> {
         loop {
             self.run_instant().map_err(|what| Breach { at: self.now, what })?;
-            if self.agenda.next_at() >= self.run.end {
+            if self.timers.next_at() >= self.run.end {
                 return Ok(());
             }
-            self.now = self.agenda.next_at();
+            self.now = self.timers.next_at();
         }
     }
 
@@ -111,7 +111,7 @@ impl<'a> World<'a> {
     fn run_instant(&mut self) -> Result<(), String> {
         let now = self.now;
         let mut wakes_left = WAKES_PER_ACTOR * (self.supervisors.len() + self.jobs.len() + 1);
-        while let Some((at, due)) = self.agenda.pop_due(now) {
+        while let Some((at, due)) = self.timers.pop_due(now) {
             if at < now || wakes_left == 0 {
                 return Err(format!(
                     "the run makes no progress in simulated time ({due:?} at {at})"
@@ -125,14 +125,14 @@ impl<'a> World<'a> {
                 Due::Submit(job) => self.submit(job),
                 Due::Scale(job, step) => self.scale(job, step),
                 Due::Kill(job) => self.kill(job),
-                Due::Expect(job) => self.health.expect(job),
+                Due::StartupDeadline(job) => self.health.expect(job),
                 Due::Supervisor(timer, id) => self.wake_supervisor(timer, id),
                 Due::Runtime(job) => self.wake_runtime(job)?,
                 Due::Throughput(job) => self.update_throughput(job),
             }
         }
         self.health.end_instant(now, |event| self.recorder.record(now, event));
-        self.agenda.set(Due::Round, self.nimbus.wake_at(now));
+        self.timers.set(Due::Round, self.nimbus.wake_at(now));
         Ok(())
     }
 
@@ -148,7 +148,7 @@ impl<'a> World<'a> {
     fn apply_faults(&mut self) {
         let (now, mut events, mut outputs) = (self.now, Vec::new(), Vec::new());
         let changes = self.faults.advance(now, &mut events);
-        self.agenda.set(Due::Faults, self.faults.next_at());
+        self.timers.set(Due::Faults, self.faults.next_at());
         events.into_iter().for_each(|event| self.observe(event));
         self.apply_data_links();
         let env = Env { now, run: &self.run, faults: &self.faults };
@@ -179,16 +179,16 @@ impl<'a> World<'a> {
     fn apply_data_links(&mut self) {
         for target in self.faults.data_links.advance(self.now) {
             for job in self.throughput.on_link_changed(target, &self.faults.data_links) {
-                self.agenda.set(Due::Throughput(job), self.now);
+                self.timers.set(Due::Throughput(job), self.now);
             }
         }
-        self.agenda.set(Due::DataLinks, self.faults.data_links.next_at());
+        self.timers.set(Due::DataLinks, self.faults.data_links.next_at());
     }
 
     // Nimbus
 
     fn hold_round(&mut self) -> Result<(), String> {
-        for id in self.nimbus.watched() {
+        for id in self.nimbus.candidates() {
             self.with_supervisor(id, Supervisor::flush_heartbeats);
         }
         let mut outputs = Vec::new();
@@ -233,7 +233,7 @@ impl<'a> World<'a> {
             &mut outputs,
         );
         for timer in [Timer::Session, Timer::Slots] {
-            self.agenda.set(Due::Supervisor(timer, id), supervisor.wake_at(timer));
+            self.timers.set(Due::Supervisor(timer, id), supervisor.wake_at(timer));
         }
         outputs.drain(..).for_each(|output| self.route_from_supervisor(id, output));
         self.supervisor_outputs = outputs;
@@ -326,7 +326,7 @@ impl<'a> World<'a> {
 
     fn with_throughput(&mut self, job: JobId, input: impl FnOnce(&mut Throughput<'a>, &DataLinks)) {
         input(&mut self.throughput, &self.faults.data_links);
-        self.agenda.set(Due::Throughput(job), self.now);
+        self.timers.set(Due::Throughput(job), self.now);
     }
 
     fn update_throughput(&mut self, job: JobId) {
@@ -349,7 +349,7 @@ impl<'a> World<'a> {
     fn with_runtime(&mut self, job: JobId, input: impl FnOnce(&mut Runtime<'a>, &Faults<'a>)) {
         if let Some(runtime) = &mut self.jobs[job.index()].runtime {
             input(runtime, &self.faults);
-            self.agenda.set(Due::Runtime(job), runtime.wake_at());
+            self.timers.set(Due::Runtime(job), runtime.wake_at());
         }
     }
 
@@ -370,7 +370,7 @@ impl<'a> World<'a> {
         let Some(runtime) = &mut self.jobs[job.index()].runtime else { return Ok(()) };
         let mut outputs = Vec::new();
         runtime.on_timer(self.now, &mut outputs)?;
-        self.agenda.set(Due::Runtime(job), runtime.wake_at());
+        self.timers.set(Due::Runtime(job), runtime.wake_at());
         self.health.set_all_run(job, runtime.all_run());
         outputs.into_iter().for_each(|output| self.route_from_runtime(job, output));
         Ok(())

@@ -96,7 +96,7 @@ impl<Q: Clone> Calls<Q> {
 
     /// A connection or an attempt ended. Returns whether that was a call's last try.
     pub fn lose_connection(&mut self, now: Time, random: &mut Stream) -> bool {
-        // With no timer running, the calls were in the hands of the bare client.
+        // If no retry timer runs, the calls were waiting on this connection.
         !self.queue.is_empty() && self.timer == Time::NEVER && self.fail(now, random)
     }
 

@@ -18,24 +18,24 @@ pub(crate) struct ClientConfig {
     pub tick_origin: Time,
     pub retry: Retry,
     /// Whether being disconnected for `timeout` loses the session.
-    pub gives_up: bool,
+    pub expires_locally: bool,
     /// Whether a lost session is followed by a new one. If not, the client stops.
-    pub renews: bool,
+    pub recreates_session: bool,
     /// Whether round trips on a clean link are worked out, and not played packet by packet.
     pub shortcuts: bool,
 }
 
 #[derive(Debug)]
-enum Up<Q> {
-    Hello,
+enum ClientPacket<Q> {
+    Connect,
     Ping,
     Call(Q),
     Close,
 }
 
 #[derive(Debug)]
-enum Down<R> {
-    Welcome,
+enum ServerPacket<R> {
+    Connected,
     Expired,
     Pong,
     Reply(R),
@@ -47,7 +47,7 @@ enum Phase {
     Stopped,
     Sleeping,
     Dialling,
-    Greeting,
+    Handshaking,
     Connected,
 }
 
@@ -62,20 +62,20 @@ pub(crate) struct Client<Q, R> {
     read_timeout: Span,
     /// Connected over a clean link with nothing under way, so that a round trip only moves timers.
     settled: bool,
-    frozen: bool,
-    /// Whether the server has had this connection's hello, and can write notifications to it.
+    paused: bool,
+    /// Whether the server has had this connection's connect request, and can write notifications to it.
     attached: bool,
     has_session: bool,
     had_tcp: bool,
     failures: u32,
-    greeted_at: Time,
+    connect_sent_at: Time,
     sessions: Sessions,
     calls: Calls<Q>,
     /// Notifications that the server repeats when the client is back and sets its watches again.
     missed: Vec<R>,
     config: ClientConfig,
     wire: Wire,
-    tcp: Tcp<Up<Q>, Down<R>>,
+    tcp: Tcp<ClientPacket<Q>, ServerPacket<R>>,
 }
 
 impl<Q: Clone, R> Client<Q, R> {
@@ -90,12 +90,12 @@ impl<Q: Clone, R> Client<Q, R> {
             ping_every: (config.timeout + Span::from_micros(2)) / 3,
             read_timeout: config.timeout * 2 / 3,
             settled: false,
-            frozen: false,
+            paused: false,
             attached: false,
             has_session: false,
             had_tcp: false,
             failures: 0,
-            greeted_at: Time::NEVER,
+            connect_sent_at: Time::NEVER,
             sessions: Sessions::new(config.timeout, config.tick_origin),
             calls: Calls::new(config.retry),
             missed: Vec::new(),
@@ -127,12 +127,13 @@ impl<Q: Clone, R> Client<Q, R> {
 
     /// Whether it is connected to a live session, with no call or notification under way.
     pub fn is_idle(&self) -> bool {
-        self.is_connected() && !self.frozen && self.sessions.is_live() && !self.is_awaiting()
+        self.is_connected() && !self.paused && self.sessions.is_live() && !self.is_awaiting()
     }
 
     #[inline]
     fn is_awaiting(&self) -> bool {
-        let is_notification = |message: &Down<R>| matches!(message, Down::Notification(_));
+        let is_notification =
+            |message: &ServerPacket<R>| matches!(message, ServerPacket::Notification(_));
         !self.calls.is_empty() || self.tcp.awaited_by_client().any(is_notification)
     }
 
@@ -145,25 +146,29 @@ impl<Q: Clone, R> Client<Q, R> {
     pub fn next_timer(&self) -> Time {
         let kernel = self.sessions.next_timer().min(self.tcp.next_timer());
         let process = self.deadline.min(self.ping_at).min(self.give_up_at.min(self.calls.timer()));
-        if self.frozen { kernel } else { kernel.min(process) }
+        if self.paused { kernel } else { kernel.min(process) }
     }
 
     /// The earliest time at which the session could lose its connection or expire.
     #[inline]
-    pub fn trouble_at(&self) -> Time {
+    pub fn earliest_timeout(&self) -> Time {
         if self.settled {
             Time::NEVER
-        } else if self.config.shortcuts && self.is_connected() && !self.frozen {
+        } else if self.config.shortcuts && self.is_connected() && !self.paused {
             self.deadline.min(self.sessions.next_timer()).min(self.calls.timer())
         } else {
             self.next_timer()
         }
     }
 
-    /// The earliest time at which anybody could notice the client.
+    /// The next time at which the client can emit an event.
     #[inline]
     pub fn wake_at(&self) -> Time {
-        if !self.settled && self.is_awaiting() { self.next_timer() } else { self.trouble_at() }
+        if !self.settled && self.is_awaiting() {
+            self.next_timer()
+        } else {
+            self.earliest_timeout()
+        }
     }
 
     /// Opens a new handle, which connects at its first timer.
@@ -182,7 +187,7 @@ impl<Q: Clone, R> Client<Q, R> {
     pub fn close(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         let connected = self.is_connected();
         if connected {
-            self.write(now, Up::Close);
+            self.write(now, ClientPacket::Close);
             self.serve(now, handler);
         }
         self.drop_handle(now, connected);
@@ -198,7 +203,7 @@ impl<Q: Clone, R> Client<Q, R> {
         } else {
             self.calls.push(now, request, self.is_connected());
             self.write_calls(now);
-            self.converse(now, handler);
+            self.drain(now, handler);
         }
     }
 
@@ -209,9 +214,9 @@ impl<Q: Clone, R> Client<Q, R> {
             self.deadline = now + self.read_timeout;
             handler.on_event(ClientEvent::Received(notification));
         } else if self.attached && self.sessions.is_live() {
-            self.tcp.write_server(Down::Notification(notification));
+            self.tcp.write_server(ServerPacket::Notification(notification));
             self.tcp.flush_server(now, &mut self.wire);
-            self.converse(now, handler);
+            self.drain(now, handler);
         } else {
             self.missed.push(notification);
         }
@@ -227,7 +232,7 @@ impl<Q: Clone, R> Client<Q, R> {
 
     pub fn set_link(&mut self, link: Link) {
         self.wire.set_link(link);
-        self.resettle();
+        self.update_settled();
     }
 
     pub fn set_server(&mut self, now: Time, state: ServerState, handler: &mut impl Handler<Q, R>) {
@@ -239,20 +244,20 @@ impl<Q: Clone, R> Client<Q, R> {
                 // The connection is reset, which the process sees as soon as it runs.
                 self.deadline = now;
             }
-            self.converse(now, handler);
+            self.drain(now, handler);
         }
     }
 
-    /// A frozen process reads and writes nothing, while its kernel still acknowledges and resends.
-    pub fn set_frozen(&mut self, now: Time, frozen: bool, handler: &mut impl Handler<Q, R>) {
-        if std::mem::replace(&mut self.frozen, frozen) && !frozen {
+    /// A paused process reads and writes nothing, while its kernel still acknowledges and resends.
+    pub fn set_paused(&mut self, now: Time, paused: bool, handler: &mut impl Handler<Q, R>) {
+        if std::mem::replace(&mut self.paused, paused) && !paused {
             for timer in [&mut self.deadline, &mut self.ping_at, &mut self.give_up_at] {
                 *timer = now.max(*timer);
             }
             self.calls.postpone(now);
-            self.converse(now, handler);
+            self.drain(now, handler);
         }
-        self.resettle();
+        self.update_settled();
     }
 
     /// Fires timers up to `until`, and returns early with the time of one that gave an event.
@@ -272,7 +277,7 @@ impl<Q: Clone, R> Client<Q, R> {
                 return None;
             }
             self.fire(now, handler);
-            self.converse(now, handler);
+            self.drain(now, handler);
             if handler.has_events() {
                 return Some(now);
             }
@@ -293,9 +298,9 @@ impl<Q: Clone, R> Client<Q, R> {
     /// Fires one timer: the server's first, then the process's, then TCP's.
     #[inline]
     fn fire(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
-        let is_due = |timer: Time| timer <= now && !self.frozen;
+        let is_due = |timer: Time| timer <= now && !self.paused;
         if self.sessions.next_timer() <= now {
-            // A session whose welcome never came has nothing to clean up, and the client goes on.
+            // A session whose connect response never came has nothing to clean up, and the client goes on.
             let unknown = (!self.has_session).then_some(self.sessions.number());
             let is_known = |&session: &u32| Some(session) != unknown;
             if let Some(session) = self.sessions.fire(now, &mut self.wire).filter(is_known) {
@@ -306,7 +311,7 @@ impl<Q: Clone, R> Client<Q, R> {
         } else if is_due(self.deadline) {
             self.pass_deadline(now, handler);
         } else if is_due(self.ping_at) {
-            self.write(now, Up::Ping);
+            self.write(now, ClientPacket::Ping);
         } else if is_due(self.calls.timer()) {
             if self.calls.fire(now, &mut self.wire.random) {
                 handler.on_event(ClientEvent::CallFailed);
@@ -331,7 +336,7 @@ impl<Q: Clone, R> Client<Q, R> {
             handler.on_event(ClientEvent::Disconnected);
             self.failures = 0;
             self.give_up_at =
-                if self.config.gives_up { now + self.config.timeout } else { Time::NEVER };
+                if self.config.expires_locally { now + self.config.timeout } else { Time::NEVER };
         }
         self.hang_up(now, false);
         self.fail_calls(now, handler);
@@ -353,7 +358,7 @@ impl<Q: Clone, R> Client<Q, R> {
             self.sessions.add_orphan(now, socket, closes_session);
         }
         for message in self.tcp.close(now, &mut self.wire) {
-            if let Down::Notification(notification) = message {
+            if let ServerPacket::Notification(notification) = message {
                 self.missed.push(notification);
             }
         }
@@ -383,7 +388,7 @@ impl<Q: Clone, R> Client<Q, R> {
     fn lose_session(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
         self.drop_handle(now, false);
         handler.on_event(ClientEvent::SessionLost);
-        if self.config.renews {
+        if self.config.recreates_session {
             self.fail_calls(now, handler);
             self.start(now);
         } else {
@@ -392,7 +397,7 @@ impl<Q: Clone, R> Client<Q, R> {
     }
 
     #[inline]
-    fn write(&mut self, now: Time, message: Up<Q>) {
+    fn write(&mut self, now: Time, message: ClientPacket<Q>) {
         self.ping_at = now + self.ping_every;
         self.tcp.write_client(message);
         self.tcp.flush_client(now, &mut self.wire);
@@ -403,7 +408,7 @@ impl<Q: Clone, R> Client<Q, R> {
         if self.is_connected() {
             while let Some(request) = self.calls.next_to_write() {
                 self.ping_at = now + self.ping_every;
-                self.tcp.write_client(Up::Call(request));
+                self.tcp.write_client(ClientPacket::Call(request));
             }
             self.tcp.flush_client(now, &mut self.wire);
         }
@@ -411,23 +416,23 @@ impl<Q: Clone, R> Client<Q, R> {
 
     /// Lets both ends handle what has arrived, until neither has anything.
     #[inline]
-    fn converse(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
-        if self.phase == Phase::Dialling && self.tcp.is_established() && !self.frozen {
-            self.phase = Phase::Greeting;
+    fn drain(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
+        if self.phase == Phase::Dialling && self.tcp.is_established() && !self.paused {
+            self.phase = Phase::Handshaking;
             self.deadline = now + self.attempt_limit();
             self.had_tcp = true;
-            self.greeted_at = now;
-            self.tcp.write_client(Up::Hello);
+            self.connect_sent_at = now;
+            self.tcp.write_client(ClientPacket::Connect);
             self.tcp.flush_client(now, &mut self.wire);
         }
         while self.tcp.has_unread() {
             self.serve(now, handler);
-            let Some(message) = (!self.frozen).then(|| self.tcp.read_client()).flatten() else {
+            let Some(message) = (!self.paused).then(|| self.tcp.read_client()).flatten() else {
                 break;
             };
             self.receive(now, message, handler);
         }
-        self.resettle();
+        self.update_settled();
     }
 
     #[inline]
@@ -436,14 +441,15 @@ impl<Q: Clone, R> Client<Q, R> {
             && let Some(message) = self.tcp.read_server()
         {
             match message {
-                Up::Hello => self.answer_hello(now),
+                ClientPacket::Connect => self.answer_connect(now),
                 _ if !self.sessions.touch(now) => {}
-                Up::Ping => self.tcp.write_server(Down::Pong),
-                Up::Call(request) => {
-                    self.tcp
-                        .write_server(Down::Reply(handler.serve(self.sessions.number(), request)));
+                ClientPacket::Ping => self.tcp.write_server(ServerPacket::Pong),
+                ClientPacket::Call(request) => {
+                    self.tcp.write_server(ServerPacket::Reply(
+                        handler.serve(self.sessions.number(), request),
+                    ));
                 }
-                Up::Close => {
+                ClientPacket::Close => {
                     self.sessions.end().into_iter().for_each(|session| handler.end_session(session))
                 }
             }
@@ -451,43 +457,47 @@ impl<Q: Clone, R> Client<Q, R> {
         self.tcp.flush_server(now, &mut self.wire);
     }
 
-    fn answer_hello(&mut self, now: Time) {
-        self.attached = self.sessions.greet(now, self.has_session);
-        self.tcp.write_server(if self.attached { Down::Welcome } else { Down::Expired });
+    fn answer_connect(&mut self, now: Time) {
+        self.attached = self.sessions.on_connect(now, self.has_session);
+        self.tcp.write_server(if self.attached {
+            ServerPacket::Connected
+        } else {
+            ServerPacket::Expired
+        });
         for notification in self.missed.drain(..).filter(|_| self.attached) {
-            self.tcp.write_server(Down::Notification(notification));
+            self.tcp.write_server(ServerPacket::Notification(notification));
         }
     }
 
     #[inline]
-    fn receive(&mut self, now: Time, message: Down<R>, handler: &mut impl Handler<Q, R>) {
+    fn receive(&mut self, now: Time, message: ServerPacket<R>, handler: &mut impl Handler<Q, R>) {
         self.deadline = now + self.read_timeout;
         match message {
-            Down::Pong => {}
-            Down::Reply(reply) => {
+            ServerPacket::Pong => {}
+            ServerPacket::Reply(reply) => {
                 self.calls.answer();
                 handler.on_event(ClientEvent::Received(reply));
             }
-            Down::Notification(notification) => {
+            ServerPacket::Notification(notification) => {
                 handler.on_event(ClientEvent::Received(notification))
             }
-            Down::Welcome => {
+            ServerPacket::Connected => {
                 self.phase = Phase::Connected;
                 self.has_session = true;
                 self.give_up_at = Time::NEVER;
-                self.ping_at = now.max(self.greeted_at + self.ping_every);
+                self.ping_at = now.max(self.connect_sent_at + self.ping_every);
                 handler.on_event(ClientEvent::Connected);
                 self.write_calls(now);
             }
-            Down::Expired => self.lose_session(now, handler),
+            ServerPacket::Expired => self.lose_session(now, handler),
         }
     }
 
     #[inline]
-    fn resettle(&mut self) {
+    fn update_settled(&mut self) {
         self.settled = self.wire.link().is_clean() && self.config.shortcuts && self.is_at_rest();
         if self.settled {
-            // Most clients stay so for good.
+            // Most clients stay settled for the rest of the run, and need no buffers.
             self.tcp.shrink();
             self.calls.shrink();
         }
@@ -495,7 +505,7 @@ impl<Q: Clone, R> Client<Q, R> {
 
     fn is_at_rest(&self) -> bool {
         self.is_connected()
-            && !self.frozen
+            && !self.paused
             && self.calls.is_empty()
             && self.sessions.server() == ServerState::Running
             && self.sessions.is_live()

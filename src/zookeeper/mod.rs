@@ -11,5 +11,5 @@ pub(crate) use client::{Client, ClientConfig};
 pub(crate) use handler::{ClientEvent, Handler};
 pub(crate) use sessions::{ServerState, TICK};
 pub use tree::{
-    Mode, Name, Op, OpResult, PathId, SessionId, Stat, Tree, TreeError, WatchEvent, WatchKind,
+    CreateMode, EventType, Name, Op, OpResult, PathId, SessionId, Stat, Tree, TreeError, WatchEvent,
 };

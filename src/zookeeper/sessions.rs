@@ -18,7 +18,7 @@ pub(crate) enum ServerState {
 #[derive(Clone, Copy, Debug)]
 struct Session {
     number: u32,
-    /// This is never once the session has expired.
+    /// This is `Time::NEVER` after the expiry.
     expires: Time,
 }
 
@@ -92,8 +92,8 @@ impl Sessions {
         (now + self.timeout).next_on_grid(self.tick_origin, TICK)
     }
 
-    /// A new connection's hello arrived, which starts a session if the client has none.
-    pub fn greet(&mut self, now: Time, has_session: bool) -> bool {
+    /// A new connection's connect request arrived, which starts a session if the client has none.
+    pub fn on_connect(&mut self, now: Time, has_session: bool) -> bool {
         let number = self.current.number;
         self.orphans.retain(|orphan| orphan.session != number);
         self.refresh();

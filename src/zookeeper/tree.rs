@@ -46,14 +46,14 @@ impl fmt::Display for Name {
 
 /// How a znode is created.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mode {
+pub struct CreateMode {
     /// It goes when its session does.
     pub ephemeral: bool,
     /// Its name gets a suffix that counts the parent's children ever created.
     pub sequential: bool,
 }
 
-impl Mode {
+impl CreateMode {
     /// Neither ephemeral nor sequential.
     pub const PERSISTENT: Self = Self { ephemeral: false, sequential: false };
     /// Ephemeral, and not sequential.
@@ -76,7 +76,7 @@ pub struct Stat {
 /// A write. A version of `None` matches any.
 #[derive(Clone, Debug)]
 pub enum Op<B> {
-    Create { path: PathId, body: B, mode: Mode },
+    Create { path: PathId, body: B, mode: CreateMode },
     Delete { path: PathId, version: Option<u32> },
     SetData { path: PathId, body: B, version: Option<u32> },
     Check { path: PathId, version: Option<u32> },
@@ -105,7 +105,7 @@ pub enum TreeError {
 
 /// What fired a watch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WatchKind {
+pub enum EventType {
     NodeCreated,
     NodeDeleted,
     NodeDataChanged,
@@ -118,7 +118,7 @@ pub struct WatchEvent {
     /// Who set it.
     pub session: SessionId,
     /// What happened.
-    pub kind: WatchKind,
+    pub kind: EventType,
     /// Where.
     pub path: PathId,
 }
@@ -370,11 +370,11 @@ impl<B: Clone> Tree<B> {
         session: SessionId,
         path: PathId,
         op: Op<B>,
-    ) -> Result<(OpResult, Option<WatchKind>), TreeError> {
+    ) -> Result<(OpResult, Option<EventType>), TreeError> {
         match op {
             Op::Create { body, mode, .. } => {
                 self.create(path, body, mode.ephemeral.then_some(session))?;
-                Ok((OpResult::Created(path), Some(WatchKind::NodeCreated)))
+                Ok((OpResult::Created(path), Some(EventType::NodeCreated)))
             }
             Op::Delete { version, .. } => {
                 if self.versioned(path, version)?.stat.children > 0 {
@@ -385,13 +385,13 @@ impl<B: Clone> Tree<B> {
                     parent.stat.child_version += 1;
                     parent.stat.children -= 1;
                 }
-                Ok((OpResult::Done, Some(WatchKind::NodeDeleted)))
+                Ok((OpResult::Done, Some(EventType::NodeDeleted)))
             }
             Op::SetData { body, version, .. } => {
                 let znode = self.versioned(path, version)?;
                 znode.body = body;
                 znode.stat.version += 1;
-                Ok((OpResult::Set(znode.stat), Some(WatchKind::NodeDataChanged)))
+                Ok((OpResult::Set(znode.stat), Some(EventType::NodeDataChanged)))
             }
             Op::Check { version, .. } => {
                 self.versioned(path, version).map(|_| (OpResult::Done, None))
@@ -433,20 +433,20 @@ impl<B: Clone> Tree<B> {
     }
 
     #[inline]
-    fn fire(&mut self, path: PathId, kind: WatchKind) {
+    fn fire(&mut self, path: PathId, kind: EventType) {
         self.trigger(path, kind);
-        if kind != WatchKind::NodeDataChanged {
-            self.trigger(self.at(path).parent, WatchKind::NodeChildrenChanged);
+        if kind != EventType::NodeDataChanged {
+            self.trigger(self.at(path).parent, EventType::NodeChildrenChanged);
         }
     }
 
     #[inline]
-    fn trigger(&mut self, path: PathId, kind: WatchKind) {
+    fn trigger(&mut self, path: PathId, kind: EventType) {
         let extras = &mut self.extras[self.paths[path.0 as usize].extras as usize];
-        if kind == WatchKind::NodeDeleted {
+        if kind == EventType::NodeDeleted {
             extras.data_watches.append(&mut extras.child_watches);
         }
-        let on_children = kind == WatchKind::NodeChildrenChanged;
+        let on_children = kind == EventType::NodeChildrenChanged;
         let watchers =
             if on_children { &mut extras.child_watches } else { &mut extras.data_watches };
         if !watchers.is_empty() {

@@ -1,6 +1,6 @@
 //! A real ZooKeeper's answers and watch events, step by step.
 
-use flapsim::zookeeper::{Mode, Op, OpResult, PathId, SessionId, Stat, Tree, TreeError};
+use flapsim::zookeeper::{CreateMode, Op, OpResult, PathId, SessionId, Stat, Tree, TreeError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ impl Server {
             "create" => Op::Create {
                 path,
                 body,
-                mode: Mode { ephemeral: has("ephemeral"), sequential: has("sequential") },
+                mode: CreateMode { ephemeral: has("ephemeral"), sequential: has("sequential") },
             },
             "delete" => Op::Delete { path, version },
             "set_data" => Op::SetData { path, body, version },

@@ -11,8 +11,8 @@ pub(super) struct Assignment {
     pub worker: WorkerRef,
     pub slot: Slot,
     pub made_at: Time,
-    /// Until then the worker is not dead for being silent. This is never for a Twister2 worker
-    /// that has joined its job.
+    /// Until then the worker is not dead for being silent. It is `Time::NEVER` once a Twister2
+    /// worker has joined its job.
     pub grace_until: Time,
     pub has_failed: bool,
 }

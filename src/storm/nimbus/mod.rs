@@ -4,14 +4,14 @@ mod assignments;
 mod heartbeats;
 #[cfg(test)]
 mod tests;
-mod watch_list;
+mod timeout_candidates;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use self::assignments::{Assignment, Assignments};
 use self::heartbeats::HeartbeatCache;
-use self::watch_list::WatchList;
+use self::timeout_candidates::TimeoutCandidates;
 use super::{Env, HEARTBEAT_PAUSE, SupervisorAssignments};
 use crate::context::RunContext;
 use crate::faults::{FaultChanges, FaultTarget};
@@ -38,7 +38,7 @@ pub(crate) struct Nimbus<'a> {
     reporter: Option<&'a mut dyn Reporter>,
     assignments: Assignments,
     heartbeats: HeartbeatCache,
-    watched: WatchList,
+    candidates: TimeoutCandidates,
     /// Twister2 assignments in the order made, each with the end of its launch timeout.
     launching: VecDeque<(Time, WorkerRef)>,
     /// The workers declared failed since the last round.
@@ -67,7 +67,7 @@ impl<'a> Nimbus<'a> {
             reporter,
             assignments: Assignments::new(setup.jobs.len(), supervisors),
             heartbeats: HeartbeatCache::new(setup, supervisors),
-            watched: WatchList::default(),
+            candidates: TimeoutCandidates::default(),
             launching: VecDeque::new(),
             failed: Vec::new(),
             is_crashed: false,
@@ -90,7 +90,7 @@ impl<'a> Nimbus<'a> {
         let run = &self.run;
         let has_work = !run.shortcuts
             || !self.failed.is_empty()
-            || !self.watched.is_empty()
+            || !self.candidates.is_empty()
             || self.heartbeats.is_recovering();
         let launch_timeout =
             self.launching.front().map(|&(at, _)| run.round_after(at - Span::MICROSECOND));
@@ -129,8 +129,8 @@ impl<'a> Nimbus<'a> {
     }
 
     /// The supervisors that must deliver their heartbeats before a round.
-    pub fn watched(&self) -> Vec<SupervisorId> {
-        self.watched.supervisors().collect()
+    pub fn candidates(&self) -> Vec<SupervisorId> {
+        self.candidates.supervisors().collect()
     }
 
     pub fn on_heartbeats(&mut self, supervisor: SupervisorId, workers: &[WorkerRef], at: Time) {
@@ -138,7 +138,7 @@ impl<'a> Nimbus<'a> {
     }
 
     pub fn on_heartbeats_changed(&mut self, supervisor: SupervisorId) {
-        self.watched.watch(supervisor);
+        self.candidates.insert(supervisor);
     }
 
     /// A supervisor will go on reporting `workers`. If those are the assigned ones, none can time out.
@@ -150,7 +150,7 @@ impl<'a> Nimbus<'a> {
         if self.storm_workers_on(id).count() == workers.len()
             && self.storm_workers_on(id).all(is_fresh)
         {
-            self.watched.mark_steady(id);
+            self.candidates.mark_steady(id);
         }
     }
 
@@ -193,13 +193,14 @@ impl<'a> Nimbus<'a> {
 
     /// Holds a round. An error is a broken invariant.
     pub fn on_timer(&mut self, now: Time, out: &mut Vec<Output>) -> Result<(), String> {
-        let watched = self.watched.begin_round();
-        let busy = watched.iter().copied().filter(|&id| self.storm_workers_on(id).next().is_some());
+        let candidates = self.candidates.begin_round();
+        let busy =
+            candidates.iter().copied().filter(|&id| self.storm_workers_on(id).next().is_some());
         if self.heartbeats.must_wait(now, busy) {
             return Ok(());
         }
         self.heartbeats.end_recovery();
-        self.time_out_storm_workers(now, &watched, out);
+        self.time_out_storm_workers(now, &candidates, out);
         self.time_out_launches(now, out);
         for worker in std::mem::take(&mut self.failed) {
             if self.is_assigned(worker) {
@@ -232,7 +233,9 @@ impl<'a> Nimbus<'a> {
         out.push(Output::Observed(Event::NimbusStarted));
         if self.run.has_storm_jobs {
             self.heartbeats.begin_recovery(now);
-            self.assignments.supervisors().for_each(|supervisor| self.watched.watch(supervisor));
+            self.assignments
+                .supervisors()
+                .for_each(|supervisor| self.candidates.insert(supervisor));
         }
     }
 
@@ -297,7 +300,7 @@ impl<'a> Nimbus<'a> {
                 Event::WorkerUnassigned { worker, slot, .. } => {
                     self.assignments.remove(worker, slot);
                     if self.run.has_storm_jobs {
-                        self.watched.watch(slot.supervisor);
+                        self.candidates.insert(slot.supervisor);
                     }
                     out.push(Output::Unassigned(worker));
                 }
@@ -316,7 +319,7 @@ impl<'a> Nimbus<'a> {
             if now == self.run.first_round {
                 grace_until = grace_until.min(Time::ZERO);
             }
-            self.watched.watch(slot.supervisor);
+            self.candidates.insert(slot.supervisor);
         } else {
             self.launching.push_back((grace_until, worker));
         }

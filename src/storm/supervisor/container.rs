@@ -26,7 +26,7 @@ struct StormProcess {
     worker: Worker,
     /// When the supervisor gives up waiting for a heartbeat, and kills the process.
     deadline: Time,
-    /// What the last [`Output::WorkerRuns`] said.
+    /// What the last [`Output::WorkerRuns`] announced.
     was_running: bool,
 }
 

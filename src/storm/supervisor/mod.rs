@@ -2,17 +2,17 @@
 //! heartbeats to Nimbus.
 
 mod container;
-mod heartbeat;
 mod localizer;
 mod nimbus_client;
 mod reporter;
+mod session;
 mod slots;
 mod sync;
 
 use std::rc::Rc;
 
-use self::heartbeat::{Status, SupervisorHeartbeat};
 use self::nimbus_client::NimbusClient;
+use self::session::{Status, SupervisorSession};
 use self::slots::Slots;
 use super::curator::SessionEvent;
 use super::{Env, SupervisorAssignments, Workers};
@@ -71,7 +71,7 @@ pub(crate) struct Supervisor {
     id: SupervisorId,
     node: NodeId,
     /// Until a fault reaches the supervisor, it is up and present.
-    heartbeat: Option<Box<SupervisorHeartbeat>>,
+    session: Option<Box<SupervisorSession>>,
     /// Until Nimbus gives it a worker, it has nothing to do.
     work: Option<Box<Work>>,
 }
@@ -88,8 +88,8 @@ impl Supervisor {
         let cluster = &env.run.setup.cluster;
         let node = cluster.host_of(id);
         let is_untouched = env.run.shortcuts && cluster.node(node).joins_at.is_none();
-        let heartbeat = (!is_untouched).then(|| SupervisorHeartbeat::new(env, id));
-        Self { id, node, heartbeat, work: None }
+        let session = (!is_untouched).then(|| SupervisorSession::new(env, id));
+        Self { id, node, session, work: None }
     }
 
     pub fn is_present(&self) -> bool {
@@ -98,7 +98,7 @@ impl Supervisor {
 
     pub fn wake_at(&self, timer: Timer) -> Time {
         match timer {
-            Timer::Session => self.heartbeat.as_ref().map_or(Time::NEVER, |it| it.wake_at()),
+            Timer::Session => self.session.as_ref().map_or(Time::NEVER, |it| it.wake_at()),
             Timer::Slots => self.work.as_ref().map_or(Time::NEVER, |work| work.wake_at),
         }
     }
@@ -113,10 +113,9 @@ impl Supervisor {
     /// The faults on the node, on its workers' jobs or on the master have changed.
     pub fn on_faults(&mut self, env: Env<'_>, changes: &FaultChanges, out: &mut Vec<Output>) {
         let crashes = changes.crashes(FaultTarget::Node(self.node)).kills(Crash::Supervisor);
-        if SupervisorHeartbeat::is_affected(self.heartbeat.as_deref(), env, self.node, crashes) {
-            let heartbeat =
-                self.heartbeat.get_or_insert_with(|| SupervisorHeartbeat::new(env, self.id));
-            if heartbeat.on_faults(env, self.node, crashes) {
+        if SupervisorSession::is_affected(self.session.as_deref(), env, self.node, crashes) {
+            let session = self.session.get_or_insert_with(|| SupervisorSession::new(env, self.id));
+            if session.on_faults(env, self.node, crashes) {
                 self.on_exit(env, ExitCause::Crashed, out);
             }
             self.run_session(env, out);
@@ -176,7 +175,7 @@ impl Supervisor {
     }
 
     fn status(&self) -> Status {
-        self.heartbeat.as_ref().map_or(Status::UP, |heartbeat| heartbeat.status())
+        self.session.as_ref().map_or(Status::UP, |session| session.status())
     }
 
     /// Whether the process is past its start-up, and is not paused.
@@ -186,7 +185,7 @@ impl Supervisor {
 
     fn run_session(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
         let supervisor = self.id;
-        while let Some(event) = self.heartbeat.as_mut().and_then(|it| it.next_event(env)) {
+        while let Some(event) = self.session.as_mut().and_then(|it| it.next_event(env)) {
             match event {
                 SessionEvent::ZnodeCreated => {
                     out.push(Output::Present(true));

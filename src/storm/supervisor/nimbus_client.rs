@@ -46,7 +46,7 @@ impl NimbusClient {
         self.sync.wake_at()
     }
 
-    /// Drops the calls under way, and calls from `start` on, which may be never.
+    /// Drops the calls under way, and calls from `start` on. `Time::NEVER` stops the calls.
     pub fn start_calls(&mut self, start: Time) {
         self.is_calling = start != Time::NEVER;
         self.sync.restart(start + self.phase);

@@ -97,7 +97,7 @@ impl AssignmentSync {
         }
     }
 
-    /// Drops the calls under way, and polls from `start` on, which may be never.
+    /// Drops the calls under way, and polls from `start` on. `Time::NEVER` stops the calls.
     pub fn restart(&mut self, start: Time) {
         self.polls.restart(start);
         self.pushes.clear();

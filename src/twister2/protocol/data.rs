@@ -14,7 +14,7 @@ pub struct WorkerInfo {
     pub id: u32,
     /// The restart count.
     pub count: u32,
-    /// Stands for its address, node and rack.
+    /// The simulator uses the slot in place of an address, node and rack.
     pub slot: Slot,
 }
 
@@ -108,7 +108,7 @@ pub enum JobEvent {
         change: i32,
         size: u32,
     },
-    /// A job master's count stands for its address.
+    /// The simulator uses the job master's count in place of its address.
     JobMasterRestarted {
         size: u32,
         master: u32,
@@ -149,10 +149,10 @@ impl JobEvent {
     }
 }
 
-/// The workers by id. Copies share their nodes, so each event can keep its own.
+/// The workers by id. It is a persistent map, so that each event can cheaply keep a snapshot.
 pub type Roster = RedBlackTreeMap<u32, WorkerInfo>;
 
-/// An event, with what the log up to it adds up to. A worker needs only its latest.
+/// An event, with the job's state after it. A worker needs only its latest.
 #[derive(Debug)]
 pub struct LogEntry {
     pub index: u32,

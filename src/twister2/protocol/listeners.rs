@@ -14,11 +14,11 @@ pub enum ListenerCall {
     ScaledUp(u32),
     ScaledDown(u32),
     MasterFailed,
-    /// With the count that stands for its address.
+    /// It carries the job master's count, in place of an address.
     MasterRestarted(u32),
 }
 
-/// Room for one listener.
+/// Holds at most one listener.
 #[derive(Debug, Default)]
 struct Single {
     listener: Option<ListenerId>,

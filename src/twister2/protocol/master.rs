@@ -148,17 +148,18 @@ impl Master {
             self.end(JobState::Failed, out);
         } else if totals.completed == size {
             self.end(JobState::Completed, out);
-        } else if let Some(event) =
-            self.judge(now, BarrierKind::Init).or_else(|| self.judge(now, BarrierKind::Default))
+        } else if let Some(event) = self
+            .check_barrier(now, BarrierKind::Init)
+            .or_else(|| self.check_barrier(now, BarrierKind::Default))
         {
             self.publish(event, out);
         } else if let Some(command) = self.command.take() {
-            self.obey(command, out);
+            self.run_command(command, out);
         }
     }
 
     /// Keeps a barrier's clock, and returns its BarrierDone if one is due.
-    fn judge(&mut self, now: Time, barrier: BarrierKind) -> Option<JobEvent> {
+    fn check_barrier(&mut self, now: Time, barrier: BarrierKind) -> Option<JobEvent> {
         let view = &self.view;
         let (open, clock) =
             (view.totals.open[barrier as usize], self.clocks[barrier as usize].take());
@@ -183,7 +184,7 @@ impl Master {
         Some(JobEvent::BarrierDone { barrier, result, is_final, tickets })
     }
 
-    fn obey(&mut self, command: Command, out: &mut Vec<Action>) {
+    fn run_command(&mut self, command: Command, out: &mut Vec<Action>) {
         let Command::Scale(change) = command else { return self.end(JobState::Killed, out) };
         match self.view.size().checked_add_signed(change) {
             Some(size) if size >= 1 && !self.view.committed => {

@@ -57,7 +57,7 @@ pub enum Reply {
     Written,
     /// The write's guard does not hold.
     Refused,
-    /// The job has changed under the write: the persistent znode that it would mark failed has moved on.
+    /// The worker's state changed before it could be marked FAILED.
     Stale,
     NoJob,
     Job {
@@ -90,9 +90,9 @@ pub enum Watch {
 /// What a worker can ask the server about its peers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Query {
-    /// The running persistent znodes.
+    /// The workers whose state is running.
     CurrentWorkers,
-    /// The running and the completed persistent znodes.
+    /// The workers whose state is running or completed.
     JoinedWorkers,
     /// The number of ephemeral znodes.
     NumberOfCurrentWorkers,

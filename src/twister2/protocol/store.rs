@@ -50,8 +50,9 @@ pub struct Store {
     /// The id that each session joined as.
     pub(super) joined: BTreeMap<SessionId, u32>,
     pub(super) changes: VecDeque<StoreEvent>,
-    /// Ids whose workers' znodes changed since the job master last confirmed a view, and how many came before.
+    /// The ids whose znodes changed since the job master last confirmed a view.
     pub(super) touched: VecDeque<u32>,
+    /// How many ids have been taken off the front of `touched`.
     forgotten: u64,
 }
 
@@ -232,8 +233,8 @@ impl Store {
         Reply::Listed { events, master: ephemeral.and(self.master()).map(|(_, count)| count) }
     }
 
-    /// A persistent znode changes only together with its ephemeral znode or by the job master's own hand, so three
-    /// watches are enough.
+    /// Only the job master changes a persistent znode without its ephemeral one, so persistent
+    /// znodes need no watch.
     fn view(&mut self, session: SessionId, since: Option<u64>) -> Reply {
         let [init, default] = self.paths.barriers;
         for directory in [self.paths.ephemerals, init, default] {

@@ -8,16 +8,16 @@ use super::{
     WorkerState, WorkerWithState,
 };
 use crate::sim::{BarrierKind, Time};
-use crate::zookeeper::{Mode, Name, Op, PathId, SessionId};
+use crate::zookeeper::{CreateMode, Name, Op, PathId, SessionId};
 
 type Ops = Vec<Op<Body>>;
 
 fn create(path: PathId, body: Body) -> Op<Body> {
-    Op::Create { path, body, mode: Mode::PERSISTENT }
+    Op::Create { path, body, mode: CreateMode::PERSISTENT }
 }
 
 fn create_ephemeral(path: PathId) -> Op<Body> {
-    Op::Create { path, body: Body::Empty, mode: Mode::EPHEMERAL }
+    Op::Create { path, body: Body::Empty, mode: CreateMode::EPHEMERAL }
 }
 
 fn set(path: PathId, body: Body) -> Op<Body> {
@@ -37,7 +37,7 @@ impl Store {
         paths.into_iter().filter(|&path| self.tree.body(path).is_some()).map(delete).collect()
     }
 
-    /// The worker guard: the persistent znode has that count, and is running.
+    /// Checks that this incarnation of the worker is still the running one.
     #[inline]
     fn is_running(&self, id: u32, count: u32) -> bool {
         self.persistent(id).is_some_and(|persistent| {

@@ -3,8 +3,8 @@
 //! An input takes effect at once. What follows from it is output when the job next wakes, which is
 //! last in the same instant. So the job master sees all the changes of an instant in one view.
 
-mod audit;
 mod checkpoints;
+mod invariants;
 mod launcher;
 mod membership;
 mod parking;
@@ -88,7 +88,7 @@ impl<'a> Runtime<'a> {
     pub fn on_timer(&mut self, now: Time, out: &mut Vec<Output>) -> Result<(), String> {
         self.unpark(now);
         self.input_at = Time::NEVER;
-        self.shared.audit.begin_instant();
+        self.shared.invariants.begin_instant();
         loop {
             let Self { processes, shared, .. } = self;
             if shared.launcher.wake_at() <= now {
@@ -102,7 +102,7 @@ impl<'a> Runtime<'a> {
             while let Some((id, command)) = shared.launcher.next_command() {
                 processes.visit(now, id, shared, |it, shared| it.command(now, command, shared));
             }
-            shared.audit.verdict()?;
+            shared.invariants.verdict()?;
             if shared.notifications.is_empty() {
                 self.parked = Parked::try_park(now, processes, shared);
                 if self.parked.is_some() || self.wake_at() > now {
@@ -110,9 +110,10 @@ impl<'a> Runtime<'a> {
                 }
             }
         }
-        let Shared { run, audit, server, launcher, membership, outputs, .. } = &mut self.shared;
+        let Shared { run, invariants, server, launcher, membership, outputs, .. } =
+            &mut self.shared;
         if !run.shortcuts {
-            audit.check_znodes(&server.store, &self.processes, launcher, membership)?;
+            invariants.check_znodes(&server.store, &self.processes, launcher, membership)?;
         }
         for output in outputs.iter() {
             if let Output::Exited { worker, .. } = output {
@@ -181,7 +182,7 @@ impl<'a> Runtime<'a> {
         self.shared.launcher.queue(command);
     }
 
-    /// The work that the last break has cost. Ask when no execution will follow to account for it.
+    /// The work lost since the last checkpoint. Call this when the job will not execute again.
     pub fn take_lost_work(&mut self) -> Option<Event> {
         self.shared.checkpoints.take_lost_work(self.shared.id)
     }

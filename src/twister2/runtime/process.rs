@@ -92,7 +92,7 @@ impl Process {
         let timeout = shared.run.setup.timing.worker_session;
         let config = ClientConfig {
             retry: Retry::Twister2(timeout),
-            renews: false,
+            recreates_session: false,
             ..shared.run.curator_config(timeout)
         };
         let mut process = Box::new(Self {
@@ -237,7 +237,7 @@ impl Process {
         let handler = &mut shared.server.handler(now, self.id);
         self.client.set_link(faults.link.clone());
         self.client.set_server(now, faults.server, handler);
-        self.client.set_frozen(now, faults.paused, handler);
+        self.client.set_paused(now, faults.paused, handler);
     }
 
     /// The job's workers move at this pace. A paused one stands still.
@@ -321,7 +321,7 @@ impl Process {
             Action::Interrupted { began, work } => shared.checkpoints.on_interrupted(began, work),
             _ if self.has_exited() => {}
             Action::Call(request) => {
-                if shared.audit.allows_call() {
+                if shared.invariants.allows_call() {
                     self.client.call(now, request, &mut shared.server.handler(now, self.id));
                 }
             }
@@ -332,7 +332,7 @@ impl Process {
             Action::ReportCheckpoint(version) => self.report_checkpoint(now, version, shared),
             Action::StoreCheckpoint(version) => shared.checkpoints.store(version),
             Action::CommandRefused => shared.launcher.finish_command(),
-            action => shared.audit.worker_acted(self.runner(), &action),
+            action => shared.invariants.worker_acted(self.runner(), &action),
         }
     }
 

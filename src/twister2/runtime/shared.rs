@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::Output;
-use super::audit::Audit;
 use super::checkpoints::Checkpoints;
+use super::invariants::InvariantChecker;
 use super::launcher::MasterLauncher;
 use super::membership::Membership;
 use crate::context::RunContext;
@@ -69,7 +69,7 @@ pub(super) struct Shared<'a> {
     pub launcher: MasterLauncher,
     pub membership: Membership,
     pub checkpoints: Checkpoints,
-    pub audit: Audit,
+    pub invariants: InvariantChecker,
     /// The share of their full speed at which the workers' links let them work.
     pub pace: f64,
     /// When a barrier last succeeded.
@@ -90,7 +90,7 @@ impl<'a> Shared<'a> {
             launcher: MasterLauncher::new(now, run.setup.timing.job_master_restart),
             membership: Membership::new(job.workers),
             checkpoints: Checkpoints::default(),
-            audit: Audit::new(job),
+            invariants: InvariantChecker::new(job),
             pace: 1.0,
             last_success: Time::NEVER,
             outputs: Vec::new(),
@@ -109,7 +109,7 @@ impl<'a> Shared<'a> {
         }
         self.notifications.extend(self.server.store.take_notifications());
         while let Some(event) = self.server.store.take_event() {
-            self.audit.store_changed(now, &self.server.store, &event);
+            self.invariants.store_changed(now, &self.server.store, &event);
             match event {
                 StoreEvent::WorkerState { after, .. } => self.on_worker_state(after),
                 StoreEvent::Published(entry) => self.on_published(now, &entry),

@@ -19,17 +19,17 @@ const BARRIERS: [BarrierKind; 2] = [BarrierKind::Init, BarrierKind::Default];
 /// Far more calls than a process makes in one instant, unless the protocol is going in circles.
 const CALLS_PER_PROCESS: u64 = 1_000;
 
-/// What the log has said of one id.
+/// What the log has announced of one id.
 #[derive(Clone, Copy, Debug, Default)]
-struct Said {
+struct Announced {
     restarted: Option<u32>,
     failed: Option<u32>,
     answered: Option<Ticket>,
 }
 
 #[derive(Debug)]
-pub(super) struct Audit {
-    workers: Vec<Said>,
+pub(super) struct InvariantChecker {
+    workers: Vec<Announced>,
     events: u32,
     has_executed: bool,
     faulty: bool,
@@ -40,10 +40,10 @@ pub(super) struct Audit {
     breach: Option<String>,
 }
 
-impl Audit {
+impl InvariantChecker {
     pub fn new(job: &Job) -> Self {
         Self {
-            workers: vec![Said::default(); job.workers as usize],
+            workers: vec![Announced::default(); job.workers as usize],
             events: 0,
             has_executed: false,
             faulty: false,
@@ -167,17 +167,18 @@ impl Audit {
                 self.require(infos.iter().map(|it| it.id).eq(0..size), "AllJoined lists every id")
             }
             JobEvent::WorkerRestarted(info) => {
-                let said = self.say(info.id, |said| said.restarted = Some(info.count));
+                let announced =
+                    self.say(info.id, |announced| announced.restarted = Some(info.count));
                 self.require(
-                    said.restarted.max(said.failed) < Some(info.count),
+                    announced.restarted.max(announced.failed) < Some(info.count),
                     "a restart is announced once, before its failure",
                 );
             }
             JobEvent::WorkerFailed { id, count } => {
-                let said = self.say(id, |said| said.failed = Some(count));
-                self.require(said.failed < Some(count), "a failure is announced once");
+                let announced = self.say(id, |announced| announced.failed = Some(count));
+                self.require(announced.failed < Some(count), "a failure is announced once");
                 self.require(
-                    count == 0 || said.restarted == Some(count),
+                    count == 0 || announced.restarted == Some(count),
                     "a restart is announced before its failure",
                 );
                 self.require(
@@ -190,7 +191,7 @@ impl Audit {
                     size.checked_add_signed(change) == Some(after),
                     "JobScaled adds its change to N",
                 );
-                self.workers.resize(after as usize, Said::default());
+                self.workers.resize(after as usize, Announced::default());
             }
             JobEvent::JobMasterRestarted { .. } => self.clocks_from = [Some(now); 2],
             JobEvent::BarrierDone { barrier, result, ref tickets, .. } => {
@@ -207,10 +208,10 @@ impl Audit {
         tickets: &[Ticket],
     ) {
         for &ticket in tickets {
-            let said = self.say(ticket.id, |said| said.answered = Some(ticket));
-            self.require(said.answered < Some(ticket), "a ticket is answered at most once");
+            let announced = self.say(ticket.id, |announced| announced.answered = Some(ticket));
+            self.require(announced.answered < Some(ticket), "a ticket is answered at most once");
             let is_current =
-                said.failed < Some(ticket.count) && said.restarted <= Some(ticket.count);
+                announced.failed < Some(ticket.count) && announced.restarted <= Some(ticket.count);
             self.require(
                 is_current || result != BarrierResult::Success,
                 "a SUCCESS lists no failed or replaced process",
@@ -238,15 +239,15 @@ impl Audit {
         }
     }
 
-    /// Notes something of an id, and returns what stood before.
+    /// Updates what has been announced of a worker, and returns what was before.
     #[inline]
-    fn say(&mut self, id: u32, note: impl FnOnce(&mut Said)) -> Said {
-        let Some(said) = self.workers.get_mut(id as usize) else {
+    fn say(&mut self, id: u32, note: impl FnOnce(&mut Announced)) -> Announced {
+        let Some(announced) = self.workers.get_mut(id as usize) else {
             self.breach("no event names an id from N up".into());
-            return Said::default();
+            return Announced::default();
         };
-        let before = *said;
-        note(said);
+        let before = *announced;
+        note(announced);
         before
     }
 

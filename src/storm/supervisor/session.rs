@@ -33,7 +33,7 @@ impl Status {
 }
 
 #[derive(Debug)]
-pub(super) struct SupervisorHeartbeat {
+pub(super) struct SupervisorSession {
     wake_at: Time,
     status: Status,
     /// A crash that lasts, or a node outside the cluster, keeps the process from starting.
@@ -42,7 +42,7 @@ pub(super) struct SupervisorHeartbeat {
     curator: CuratorLoop,
 }
 
-impl SupervisorHeartbeat {
+impl SupervisorSession {
     /// The supervisor as it is just before now, given that no fault has reached it.
     pub fn new(env: Env<'_>, supervisor: SupervisorId) -> Box<Self> {
         let (run, setup, timing) = (env.run, env.run.setup, &env.run.setup.timing);
@@ -56,7 +56,7 @@ impl SupervisorHeartbeat {
         };
         let client = ClientConfig {
             retry: if is_storm { Retry::Storm } else { Retry::Never },
-            gives_up: setup.zookeeper.client == Client::Curator,
+            expires_locally: setup.zookeeper.client == Client::Curator,
             ..run.curator_config(timing.supervisor_session)
         };
         let wire = run.wire(Link::default(), run.key(Purpose::SupervisorSession, supervisor.0));

@@ -15,7 +15,7 @@ pub(super) enum Due {
     Scale(JobId, u32),
     Kill(JobId),
     /// The job should be healthy by now.
-    Expect(JobId),
+    StartupDeadline(JobId),
     Supervisor(Timer, SupervisorId),
     Runtime(JobId),
     /// Something has changed that the job's throughput depends on.
@@ -23,7 +23,7 @@ pub(super) enum Due {
 }
 
 /// A queue in which an actor's timer can be moved. The old entry stays, and is skipped when met.
-pub(super) struct Agenda {
+pub(super) struct TimerQueue {
     queue: Queue<Due>,
     round: Time,
     data_links: Time,
@@ -32,7 +32,7 @@ pub(super) struct Agenda {
     throughputs: Vec<Time>,
 }
 
-impl Agenda {
+impl TimerQueue {
     pub fn new(supervisors: usize, jobs: usize) -> Self {
         Self {
             queue: Queue::default(),

@@ -8,22 +8,22 @@ use std::collections::BTreeSet;
 use crate::sim::SupervisorId;
 
 #[derive(Debug, Default)]
-pub(super) struct WatchList {
-    watched: BTreeSet<SupervisorId>,
+pub(super) struct TimeoutCandidates {
+    candidates: BTreeSet<SupervisorId>,
     steady: Vec<SupervisorId>,
 }
 
-impl WatchList {
+impl TimeoutCandidates {
     pub fn is_empty(&self) -> bool {
-        self.watched.is_empty()
+        self.candidates.is_empty()
     }
 
     pub fn supervisors(&self) -> impl Iterator<Item = SupervisorId> {
-        self.watched.iter().copied()
+        self.candidates.iter().copied()
     }
 
-    pub fn watch(&mut self, supervisor: SupervisorId) {
-        self.watched.insert(supervisor);
+    pub fn insert(&mut self, supervisor: SupervisorId) {
+        self.candidates.insert(supervisor);
     }
 
     /// The coming round is the last that looks at this supervisor.
@@ -35,7 +35,7 @@ impl WatchList {
     pub fn begin_round(&mut self) -> Vec<SupervisorId> {
         let all = self.supervisors().collect();
         for supervisor in self.steady.drain(..) {
-            self.watched.remove(&supervisor);
+            self.candidates.remove(&supervisor);
         }
         all
     }
