@@ -26,8 +26,9 @@ impl<'a> RunContext<'a> {
     pub fn new(setup: &'a Setup, seed: u64, shortcuts: bool) -> Self {
         let mut phases = StreamKey::new(seed, Purpose::MasterPhases, 0).stream();
         let tick_origin = Time::at(phases.within(TICK));
-        let warm_up =
-            setup.timing.worker_start + WARM_UP_MARGIN + phases.within(setup.timing.monitor_every);
+        let warm_up = setup.timing.worker_start.high
+            + WARM_UP_MARGIN
+            + phases.within(setup.timing.monitor_every);
         Self {
             setup,
             seed,
@@ -64,7 +65,8 @@ impl<'a> RunContext<'a> {
 
     /// When a job would first be healthy if no fault met it.
     pub fn expected_healthy_at(&self, job: &Job) -> Time {
-        let start = |at| self.round_time(self.round_after(at)) + self.setup.timing.worker_start;
+        let start =
+            |at| self.round_time(self.round_after(at)) + self.setup.timing.worker_start.high;
         job.submit_at.map_or(Time::ZERO, start)
     }
 

@@ -5,14 +5,10 @@
 use std::collections::BTreeMap;
 
 use super::data_links::Impairment;
-use super::{Condition, FaultTarget};
+use super::{Condition, Crashes, FaultTarget};
 use crate::net::{Burst, Bursts, DataLink, Link};
-use crate::scenario::{Effect, Fault, Range, Target};
+use crate::scenario::{Crash, Effect, Fault, Range, Target};
 use crate::sim::{IndexedStream, NodeId, Probability, Purpose, Span, Stream, StreamKey, Time};
-
-pub(super) fn span(random: &mut Stream, range: Range<Span>) -> Span {
-    if range.low == range.high { range.low } else { random.between(range.low, range.high) }
-}
 
 fn share(random: &mut Stream, range: Range<f64>) -> f64 {
     range.low + (range.high - range.low) * random.unit()
@@ -50,6 +46,8 @@ pub(super) fn names(faults: &[Fault]) -> Vec<u64> {
             Effect::LoseHeartbeats => 7,
             Effect::Flap { .. } => 8,
             Effect::Stall => 9,
+            Effect::Drain => 10,
+            Effect::Rebalance => 11,
         };
         let kind = u32::from_le_bytes([effect, target_kind, fault.background.into(), 0]);
         let (entity, start) = (StreamKey::pair(kind, first), fault.at.low.micros() as u64);
@@ -100,7 +98,7 @@ pub(super) fn effect(effect: &Effect, now: Time, key: StreamKey, random: &mut St
             let loss = [outbound, inbound].map(Probability::of);
             drawn.loss = Some((outbound, inbound));
             let mut link = DataLink::default();
-            if let Some(length) = burst.map(|length| span(random, length)) {
+            if let Some(length) = burst.map(|length| length.draw(random)) {
                 let intervals =
                     IndexedStream::new(StreamKey { purpose: Purpose::Bursts, ..key }).into();
                 let origin = now - random.within(length);
@@ -114,14 +112,17 @@ pub(super) fn effect(effect: &Effect, now: Time, key: StreamKey, random: &mut St
             drawn.impairment = Some(link.into());
         }
         Effect::Latency(latency) => {
-            let latency = span(random, latency);
+            let latency = latency.draw(random);
             condition.link = Link::slow(latency);
             drawn.impairment =
                 Some(DataLink { latency: latency.seconds(), ..DataLink::default() }.into());
         }
         Effect::Crash(crash) => *condition = Condition::crashed(crash),
         Effect::Pause => condition.paused = true,
-        Effect::Stall => {
+        Effect::Drain => {
+            condition.crashes = Crashes::only(Crash::Supervisor).union(Crashes::only(Crash::Worker))
+        }
+        Effect::Stall | Effect::Rebalance => {
             drawn.impairment = Some(Impairment { is_stalled: true, ..Impairment::default() })
         }
         Effect::LaunchFailure(range) => {
@@ -154,11 +155,11 @@ pub(super) struct Flapping {
 impl Flapping {
     pub fn next_interval(&mut self, is_down: bool) -> Span {
         if is_down {
-            span(&mut self.random, self.down)
+            self.down.draw(&mut self.random)
         } else if std::mem::take(&mut self.needs_phase) {
             self.random.between(Span::MICROSECOND, self.up.high + self.down.high)
         } else {
-            span(&mut self.random, self.up)
+            self.up.draw(&mut self.random)
         }
     }
 }

@@ -119,7 +119,7 @@ impl<'a> Faults<'a> {
             data_links: DataLinks::default(),
         };
         for (index, fault) in (0..).zip(&setup.faults) {
-            let at = draws::span(&mut faults.key(Purpose::FaultStart, index, 0).stream(), fault.at);
+            let at = fault.at.draw(&mut faults.key(Purpose::FaultStart, index, 0).stream());
             faults.steps.push(Time::at(at), Step::Occur { fault: index, occurrence: 0 });
         }
         for (id, node) in (0..).map(NodeId).zip(nodes) {
@@ -338,7 +338,7 @@ impl<'a> Faults<'a> {
     fn occur(&mut self, now: Time, index: u32, occurrence: u32) {
         let fault = &self.setup.faults[index as usize];
         let mut timing = self.key(Purpose::FaultTiming, index, occurrence).stream();
-        let again = fault.every.map(|every| now + draws::span(&mut timing, every));
+        let again = fault.every.map(|every| now + every.draw(&mut timing));
         if let Some(again) =
             again.filter(|again| fault.until.is_none_or(|until| again.elapsed() < until))
         {
@@ -348,7 +348,7 @@ impl<'a> Faults<'a> {
         let mut at = now;
         for target in draws::targets(&fault.target, self.setup.cluster.nodes().len(), targets) {
             self.steps.push(at, Step::Begin { fault: index, occurrence, target });
-            at += fault.stagger.map_or(Span::ZERO, |stagger| draws::span(&mut timing, stagger));
+            at += fault.stagger.map_or(Span::ZERO, |stagger| stagger.draw(&mut timing));
         }
     }
 
@@ -375,7 +375,7 @@ impl<'a> Faults<'a> {
 
         let is_instant = matches!(fault.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
         let open_ended = if is_instant { Span::ZERO } else { Span::FOREVER };
-        let length = fault.length.map_or(open_ended, |length| draws::span(&mut random, length));
+        let length = fault.length.map_or(open_ended, |length| length.draw(&mut random));
         self.steps.push(now + length, Step::End { target, number });
 
         let mut flapping = None;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::Range;
 use crate::sim::{JobId, NodeId, Span};
 
-/// One entry of `faults`.
+/// One entry of `faults` or of `actions`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     /// When the fault starts. The time is drawn once for all targets.
@@ -27,6 +27,15 @@ pub struct Fault {
     pub target: Target,
     /// What the fault does.
     pub effect: Effect,
+    /// Whether crashed supervisors return under new ids.
+    pub new_id: bool,
+}
+
+impl Fault {
+    /// Whether this is an operator's action. Like a background fault, it makes no node unhealthy.
+    pub fn is_action(&self) -> bool {
+        matches!(self.effect, Effect::Drain | Effect::Rebalance)
+    }
 }
 
 /// What a fault hits.
@@ -95,6 +104,10 @@ pub enum Effect {
         /// Whether each target draws its own times.
         independent: bool,
     },
+    /// An operator stops the supervisors, and kills their workers.
+    Drain,
+    /// An operator deactivates Storm jobs. When that ends, Nimbus places them afresh.
+    Rebalance,
 }
 
 /// What a crash kills.

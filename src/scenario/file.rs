@@ -8,18 +8,23 @@ use serde::de::IgnoredAny;
 
 use super::units::{ByteRate, Bytes, Figure, OrNever, OrUnlimited};
 use super::{
-    Blacklist, Congestion, Crash, Gate, Master, Protocol, Range, Share, Shuffle, Timing, ZooKeeper,
+    Blacklist, Congestion, Crash, Gate, HealthCheck, Master, Protocol, Range, Scheduler, Share,
+    Shuffle, Timing, ZooKeeper,
 };
 use crate::sim::Span;
 
 /// The top-level keys that an arm may override.
-pub(super) const ARM_KEYS: [&str; 10] = [
+pub(super) const ARM_KEYS: [&str; 14] = [
     "description",
     "duration",
     "stable_for",
     "cluster",
+    "scheduler",
+    "topology",
     "jobs",
     "faults",
+    "actions",
+    "health_check",
     "blacklist",
     "timing",
     "zookeeper",
@@ -46,10 +51,19 @@ pub(super) struct File {
     pub storm_yaml: Option<String>,
     /// The nodes: a number of racks alike, or a list of hosts.
     pub cluster: Option<ClusterEntry>,
+    /// Which scheduler places the workers. Default: even, or resource_aware if any arm has that
+    /// blacklist strategy.
+    pub scheduler: Option<Scheduler>,
+    /// Settings for every Storm job that does not give its own.
+    pub topology: TopologyEntry,
     /// The jobs that run on the cluster.
     pub jobs: Vec<JobEntry>,
     /// What goes wrong. Each fault has one target and one effect.
     pub faults: Vec<FaultEntry>,
+    /// What an operator does. No node is unhealthy for it.
+    pub actions: Vec<ActionEntry>,
+    /// A script in `storm.health.check.dir` that measures the node's packet loss. Default: none.
+    pub health_check: Option<HealthCheck>,
     /// How Nimbus keeps work away from bad supervisors.
     pub blacklist: Blacklist,
     /// Periods and timeouts.
@@ -118,6 +132,21 @@ pub(super) struct HostEntry {
     pub leaves_at: Option<Span>,
 }
 
+/// Settings for every Storm job that does not give its own.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Topology")]
+pub(super) struct TopologyEntry {
+    /// `topology.priority`. Default: 29.
+    pub priority: Option<u32>,
+    /// `topology.worker.timeout.secs`. Default: none.
+    pub worker_timeout: Option<Span>,
+    /// `topology.max.spout.pending`. Default: 1000.
+    pub max_pending: Option<u32>,
+    /// `topology.message.timeout.secs`. Default: 30s.
+    pub message_timeout: Option<Span>,
+}
+
 /// One job, or several alike.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -140,6 +169,8 @@ pub(super) struct JobEntry {
     pub cpu: Option<u32>,
     /// The memory of each worker, in megabytes. Default: 128.
     pub memory: Option<u32>,
+    /// `topology.priority`: the resource-aware scheduler serves lower numbers first. Default: 29.
+    pub priority: Option<u32>,
     /// The nodes that its first workers start on, one for each worker. Nimbus places the rest.
     pub placement: Option<Vec<String>>,
     /// When it is submitted. Default: before the start.
@@ -148,6 +179,11 @@ pub(super) struct JobEntry {
     pub kill_at: Option<Span>,
     /// Changes of size.
     pub scale: Option<Vec<ScaleEntry>>,
+    /// Storm only: what a supervisor must fetch before the job's first worker there. Default: 50MB.
+    pub jar: Option<Bytes>,
+    /// Storm only: `topology.worker.timeout.secs`, which lengthens the task, launch and supervisor
+    /// timeouts for this job. Default: none.
+    pub worker_timeout: Option<Span>,
     /// Storm only: the size of a tuple. Default: 1KB.
     pub tuple_size: Option<Bytes>,
     /// Storm only: `topology.max.spout.pending`, for one spout in each worker. Default: 1000.
@@ -230,6 +266,10 @@ pub(super) struct FaultEntry {
     pub latency: Option<Range<Span>>,
     /// Effect: kills processes, and keeps them down while it lasts.
     pub crash: Option<Crash>,
+    /// With `crash: supervisor` or `crash: node`: the supervisors return under new ids, as they do
+    /// when `storm.local.dir` is lost.
+    #[serde(default)]
+    pub new_id: bool,
     /// Effect: freezes processes.
     #[serde(default)]
     pub pause: bool,
@@ -247,6 +287,34 @@ pub(super) struct FaultEntry {
     pub lose_heartbeats: bool,
     /// Effect: cuts the link and restores it by turns, starting down.
     pub flap: Option<FlapEntry>,
+}
+
+/// One thing that an operator does: a drain of nodes, or a rebalance of jobs.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "Action", extend("required" = ["at"]))]
+pub(super) struct ActionEntry {
+    /// When it starts.
+    pub at: Option<Range<Span>>,
+    /// How long a drain lasts (default: to the end), or how long a rebalance deactivates the job
+    /// before it moves the workers (default: the job's `message_timeout`).
+    #[serde(rename = "for")]
+    pub length: Option<Range<Span>>,
+    /// Starts it on one target after another, this far apart.
+    pub stagger: Option<Range<Span>>,
+    /// Target of a drain: these nodes.
+    pub nodes: Option<Vec<String>>,
+    /// Target of a drain: the nodes of these racks.
+    pub racks: Option<Vec<String>>,
+    /// Target of a rebalance: this Storm job. A list names several.
+    #[schemars(extend("type" = ["string", "array"]))]
+    pub job: Option<Vec<String>>,
+    /// Stops the supervisors, and kills their workers.
+    #[serde(default)]
+    pub drain: bool,
+    /// Has Nimbus place all of the job's workers afresh, as `storm rebalance` does.
+    #[serde(default)]
+    pub rebalance: bool,
 }
 
 /// The spells of a flapping link.

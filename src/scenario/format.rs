@@ -52,6 +52,11 @@ fn add_units(value: &mut Value, schema: &Value, types: &Value) {
         (Some("Duration" | "DurationOrNever"), Some(seconds), _) => {
             *value = json!(Span::from_seconds(seconds).to_string())
         }
+        (Some("DurationRange"), _, range) => {
+            let ends = range.as_array().map_or(std::slice::from_ref(range), Vec::as_slice);
+            let ends = ends.iter().filter_map(Value::as_f64).map(Span::from_seconds);
+            *value = json!(ends.map(|end| end.to_string()).collect::<Vec<_>>().join(".."))
+        }
         (Some("Share"), Some(share), _) => *value = json!(Share(share).to_string()),
         (_, _, Value::Object(entries)) => {
             let schema = kind.map_or(schema, |kind| &types[kind]);

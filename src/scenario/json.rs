@@ -64,8 +64,16 @@ impl Sections<'_> {
         section!(duration, setup.duration);
         section!(stable_for, setup.stable_for);
         section!(cluster, cluster(&setup.cluster));
+        section!(scheduler, setup.scheduler);
         section!(jobs, Each(setup.jobs.iter().map(|each| job(each, &setup.cluster))));
-        section!(faults, Each(setup.faults.iter().map(|each| fault(each, setup))));
+        for (key, are_actions) in [("faults", false), ("actions", true)] {
+            let listed = |fault: &&Fault| fault.is_action() == are_actions;
+            let own = setup.faults.iter().filter(listed);
+            if base.is_none_or(|base| base.faults.iter().filter(listed).ne(own.clone())) {
+                map.serialize_entry(key, &Each(own.map(|each| fault(each, setup))))?;
+            }
+        }
+        section!(health_check, setup.health_check);
         section!(blacklist, setup.blacklist);
         section!(timing, setup.timing);
         section!(zookeeper, setup.zookeeper);
@@ -179,6 +187,7 @@ fn job(job: &Job, cluster: &Cluster) -> Value {
         "weight": job.weight,
         "cpu": job.demand.cpu,
         "memory": job.demand.memory,
+        "priority": job.priority,
         "placement": names(&job.placement, cluster),
         "submit_at": job.submit_at.map(Time::elapsed),
         "kill_at": job.kill_at.map(Time::elapsed),
@@ -186,6 +195,8 @@ fn job(job: &Job, cluster: &Cluster) -> Value {
     });
     if job.protocol == Protocol::Storm {
         let storm = json!({
+            "jar": job.jar,
+            "worker_timeout": job.worker_timeout,
             "tuple_size": job.load.tuple_size,
             "max_pending": job.load.max_pending,
             "message_timeout": job.load.message_timeout,
@@ -217,14 +228,12 @@ fn whole_racks<'a>(nodes: &[NodeId], cluster: &'a Cluster) -> Option<Vec<&'a str
 }
 
 fn fault(fault: &Fault, setup: &Setup) -> Value {
-    let times = json!({
-        "at": fault.at,
-        "for": fault.length,
-        "stagger": fault.stagger,
-        "every": fault.every,
-        "until": fault.until,
-        "background": fault.background,
-    });
+    let times = json!({ "at": fault.at, "for": fault.length, "stagger": fault.stagger });
+    let repeats = if fault.is_action() {
+        json!({})
+    } else {
+        json!({ "every": fault.every, "until": fault.until, "background": fault.background })
+    };
     let target = match &fault.target {
         Target::Nodes(nodes) => match whole_racks(nodes, &setup.cluster) {
             Some(racks) => json!({ "racks": racks }),
@@ -247,6 +256,7 @@ fn fault(fault: &Fault, setup: &Setup) -> Value {
             json!({ "loss_out": outbound, "loss_in": inbound, "burst": burst })
         }
         Effect::Latency(delay) => json!({ "latency": delay }),
+        Effect::Crash(crash) if fault.new_id => json!({ "crash": crash, "new_id": true }),
         Effect::Crash(crash) => json!({ "crash": crash }),
         Effect::Pause => json!({ "pause": true }),
         Effect::Stall => json!({ "stall": true }),
@@ -257,6 +267,8 @@ fn fault(fault: &Fault, setup: &Setup) -> Value {
         Effect::Flap { up, down, independent } => {
             json!({ "flap": { "up": up, "down": down, "independent": independent } })
         }
+        Effect::Drain => json!({ "drain": true }),
+        Effect::Rebalance => json!({ "rebalance": true }),
     };
-    joined([times, target, effect])
+    joined([times, repeats, target, effect])
 }

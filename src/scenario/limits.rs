@@ -51,3 +51,9 @@ pub const LOG_LINE_BYTES: u64 = 16 << 20;
 pub const LOG_EVENTS: usize = 2_000_000;
 /// The diagnostics reported for one file.
 pub const DIAGNOSTICS: usize = 100;
+/// Retries of a call to ZooKeeper, or of a Thrift connect.
+pub const RETRIES: u64 = 1_000_000;
+/// A health check's probes to one target.
+pub const PROBES: u64 = 1_000;
+/// The hosts that a health check probes.
+pub const PROBE_TARGETS: u64 = 20;

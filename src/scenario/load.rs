@@ -9,8 +9,8 @@ use super::file::{ARM_KEYS, File};
 use super::resolve::{self, Checker, Hosts};
 use super::tree::{Origin, Tree, Value};
 use super::{
-    Advice, Arm, Diagnostic, Override, Scenario, Setup, Source, StormYaml, did_you_mean, limits,
-    warnings, yaml,
+    Advice, Arm, Diagnostic, Override, Scenario, Scheduler, Setup, Source, StormYaml, did_you_mean,
+    limits, warnings, yaml,
 };
 
 const DEFAULT_ARMS: &str = "{ none: { blacklist: { strategy: none } }, blacklist: {} }";
@@ -104,12 +104,13 @@ impl Loader<'_> {
         let entries = top.tree.child("arms").map_or(&[][..], Tree::entries);
         self.check_arms_exist(entries);
         let entries = entries.iter().take(limits::ARMS as usize);
-        let mut arms: Vec<_> =
-            entries.map(|(name, changes)| self.arm(name, changes, &top)).collect();
+        let (mut arms, names_scheduler): (Vec<_>, Vec<_>) =
+            entries.map(|(name, changes)| self.arm(name, changes, &top)).unzip();
 
         let TopLevel { file, setup: mut base, .. } = top;
-        base.places_by_resources |= arms.iter().any(|arm| arm.setup.places_by_resources);
-        arms.iter_mut().for_each(|arm| arm.setup.places_by_resources = base.places_by_resources);
+        let arm_setups = arms.iter_mut().map(|arm| &mut arm.setup).zip(names_scheduler);
+        let setups = arm_setups.chain([(&mut base, file.scheduler.is_some())]);
+        share_scheduler(setups.filter(|(_, is_named)| !is_named).map(|(setup, _)| setup).collect());
 
         let mut warnings = Vec::new();
         if self.diagnostics.is_empty() {
@@ -186,7 +187,8 @@ impl Loader<'_> {
         }
     }
 
-    fn arm(&mut self, name: &str, changes: &Tree, top: &TopLevel) -> Arm {
+    /// Also returns whether the arm's `scheduler` is given, by itself or by the top level.
+    fn arm(&mut self, name: &str, changes: &Tree, top: &TopLevel) -> (Arm, bool) {
         let mut tree = top.tree.clone();
         let mut own_pending = Vec::new();
         let mut changes = changes.clone();
@@ -205,6 +207,7 @@ impl Loader<'_> {
             self.effective[index] |= holds || replaced_later || for_arm.is_some();
         }
 
+        let names_scheduler = tree.child("scheduler").is_some_and(|it| it.value != Value::Null);
         let mut pending = Vec::new();
         let setup = top.vary(tree, &mut pending).unwrap_or_else(|| top.setup.clone());
         pending.append(&mut own_pending);
@@ -214,7 +217,7 @@ impl Loader<'_> {
                 .any(|old| (&old.path, &old.message) == (&found.path, &found.message))
         });
         self.report(pending, Some(name));
-        Arm { name: name.to_owned(), setup }
+        (Arm { name: name.to_owned(), setup }, names_scheduler)
     }
 
     fn report(&mut self, pending: Vec<PendingDiagnostic>, arm: Option<&str>) {
@@ -301,5 +304,12 @@ fn find_repeats(tree: &Tree, path: &[String], pending: &mut Vec<PendingDiagnosti
                 message: REPEATED.to_owned(),
             });
         }
+    }
+}
+
+/// Arms that name no scheduler share one, so that they differ in their bans alone.
+fn share_scheduler(setups: Vec<&mut Setup>) {
+    if setups.iter().any(|setup| setup.scheduler == Scheduler::ResourceAware) {
+        setups.into_iter().for_each(|setup| setup.scheduler = Scheduler::ResourceAware);
     }
 }

@@ -8,6 +8,7 @@ mod fault;
 mod file;
 pub(crate) mod format;
 mod gate;
+mod health_check;
 mod json;
 mod library;
 pub(crate) mod limits;
@@ -20,6 +21,7 @@ mod source;
 mod storm_yaml;
 mod suggest;
 mod text;
+mod timing;
 mod tree;
 mod units;
 mod warnings;
@@ -33,12 +35,14 @@ pub use cluster::{Cluster, Node, Resources};
 pub use error::{Diagnostic, ScenarioError};
 pub use fault::{Crash, Effect, Fault, Master, Target};
 pub use gate::Gate;
+pub use health_check::HealthCheck;
 pub use overrides::Override;
 pub use setup::{
-    Client, Congestion, Job, Load, Network, Protocol, Scaling, Setup, Shuffle, Timing, ZooKeeper,
+    Client, Congestion, Job, Load, Network, Protocol, Scaling, Scheduler, Setup, Shuffle, ZooKeeper,
 };
 pub use source::Source;
 pub use storm_yaml::StormYaml;
+pub use timing::Timing;
 pub use units::{Range, Share};
 pub(crate) use {
     error::Advice, error::quoted, library::BuiltIn, storm_yaml::KEYS, suggest::did_you_mean,

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::units::{OrNever, or_never};
-use super::{Blacklist, Cluster, Fault, Resources};
+use super::{Blacklist, Cluster, Fault, HealthCheck, Resources, Timing};
 use crate::sim::{NodeId, Span, Time};
 
 /// One arm's settings, with every default filled in and every name resolved.
@@ -20,13 +19,14 @@ pub struct Setup {
     pub cluster: Arc<Cluster>,
     /// The jobs, by id.
     pub jobs: Vec<Job>,
-    /// The faults, in the file's order.
+    /// The faults in the file's order, and then the operator's actions.
     pub faults: Vec<Fault>,
+    /// The supervisors' health check, if they have one.
+    pub health_check: Option<HealthCheck>,
     /// The blacklist's settings.
     pub blacklist: Blacklist,
-    /// Whether workers go only where their CPU and memory fit. If any arm of a scenario has the
-    /// resource-aware strategy, this holds in all, so that they differ in their bans alone.
-    pub places_by_resources: bool,
+    /// Which scheduler places the workers.
+    pub scheduler: Scheduler,
     /// Periods and timeouts.
     pub timing: Timing,
     /// ZooKeeper's settings.
@@ -52,6 +52,12 @@ pub struct Job {
     pub guesses: Vec<&'static str>,
     /// What each worker needs.
     pub demand: Resources,
+    /// The resource-aware scheduler serves lower numbers first.
+    pub priority: u32,
+    /// The size of a Storm job's jar, in bytes.
+    pub jar: f64,
+    /// Lengthens the task, launch and supervisor timeouts of a Storm job to this.
+    pub worker_timeout: Option<Span>,
     /// The nodes that its first workers start on, by worker id. Nimbus places the rest.
     pub placement: Vec<NodeId>,
     /// When the job is submitted, if not before the start.
@@ -132,52 +138,14 @@ pub enum Protocol {
     Storm,
 }
 
-/// Periods and timeouts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Timing {
-    /// The time between Nimbus's rounds.
-    pub monitor_every: Span,
-    /// A supervisor's ZooKeeper session timeout.
-    pub supervisor_session: Span,
-    /// The pause between a supervisor's writes to its znode; `None` leaves only the session's pings.
-    #[serde(with = "or_never")]
-    #[schemars(with = "OrNever")]
-    pub supervisor_heartbeat: Option<Span>,
-    /// How long a supervisor that exited by itself stays down; `None` for good.
-    #[serde(with = "or_never")]
-    #[schemars(with = "OrNever")]
-    pub supervisor_restart: Option<Span>,
-    /// How long a supervisor lets a Storm worker hang before it starts it again.
-    pub supervisor_worker_timeout: Span,
-    /// The ZooKeeper session timeout of Twister2 workers and job masters.
-    pub worker_session: Span,
-    /// How long Nimbus waits for a Storm worker's heartbeat.
-    pub task_timeout: Span,
-    /// How long Nimbus gives a new assignment to come up.
-    pub launch_timeout: Span,
-    /// The time from a launch to a running process.
-    pub worker_start: Span,
-    /// How long a job master that exited stays down.
-    pub job_master_restart: Span,
-}
-
-impl Default for Timing {
-    fn default() -> Self {
-        let seconds = Span::from_secs;
-        Self {
-            monitor_every: seconds(10),
-            supervisor_session: seconds(20),
-            supervisor_heartbeat: Some(seconds(5)),
-            supervisor_restart: Some(seconds(5)),
-            supervisor_worker_timeout: seconds(30),
-            worker_session: seconds(10),
-            task_timeout: seconds(30),
-            launch_timeout: seconds(120),
-            worker_start: seconds(10),
-            job_master_restart: seconds(10),
-        }
-    }
+/// Which scheduler places the workers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scheduler {
+    /// Storm's `DefaultScheduler`, which spreads a job over the supervisors.
+    Even,
+    /// Storm's `ResourceAwareScheduler`, which packs a job onto few hosts.
+    ResourceAware,
 }
 
 /// ZooKeeper's settings.
@@ -188,11 +156,26 @@ pub struct ZooKeeper {
     pub servers: u32,
     /// The client library that supervisors use.
     pub client: Client,
+    /// How many more times Storm's daemons try a call that lost its connection.
+    pub retries: u32,
+    /// The shortest sleep before such a try.
+    pub retry_interval: Span,
+    /// The longest sleep before such a try.
+    pub retry_ceiling: Span,
+    /// How long a call waits for a connection before its first try.
+    pub connection_timeout: Span,
 }
 
 impl Default for ZooKeeper {
     fn default() -> Self {
-        Self { servers: 1, client: Client::Curator }
+        Self {
+            servers: 1,
+            client: Client::Curator,
+            retries: 5,
+            retry_interval: Span::from_secs(1),
+            retry_ceiling: Span::from_secs(30),
+            connection_timeout: Span::from_secs(15),
+        }
     }
 }
 

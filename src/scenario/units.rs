@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::error::quoted;
 use super::limits;
-use crate::sim::Span;
+use crate::sim::{Span, Stream};
 
 /// Reads a duration as a scenario spells it, such as `90s` or `1h 30m`.
 impl FromStr for Span {
@@ -179,6 +179,13 @@ impl<T: Copy> Range<T> {
 }
 
 /// Reads `LOW..HIGH`, or a single value.
+impl Range<Span> {
+    /// A fixed value takes nothing from the stream.
+    pub(crate) fn draw(self, random: &mut Stream) -> Span {
+        if self.low == self.high { self.low } else { random.between(self.low, self.high) }
+    }
+}
+
 impl<T: FromStr<Err = String> + Copy + PartialOrd> FromStr for Range<T> {
     type Err = String;
 

@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use super::error::quoted;
 use super::{
-    Arm, Blacklist, Crash, Effect, Fault, Job, Node, Protocol, Resources, Setup, StrategyName,
-    Target, Timing,
+    Arm, Blacklist, Crash, Effect, Fault, Job, Node, Protocol, Resources, Scheduler, Setup,
+    StrategyName, Target, Timing,
 };
 use crate::sim::{Span, Time};
 
@@ -56,7 +56,7 @@ fn of_settings(blacklist: &Blacklist, timing: &Timing) -> Vec<String> {
             ));
         }
     }
-    if timing.launch_timeout <= timing.worker_start {
+    if timing.launch_timeout <= timing.worker_start.high {
         warnings.push(format!(
             "a launch_timeout of {} runs out before a worker has started, which takes {}; raise launch_timeout",
             timing.launch_timeout, timing.worker_start
@@ -136,7 +136,7 @@ fn of_jobs(setup: &Setup) -> impl Iterator<Item = String> {
         &|job| job.submit_at >= Some(end),
         "is submitted after the run ends; lengthen duration",
     );
-    let too_heavy = setup.places_by_resources.then(|| {
+    let too_heavy = (setup.scheduler == Scheduler::ResourceAware).then(|| {
         let fits = fits_some_of(nodes);
         jobs(
             &|job| !fits(job.demand),

@@ -32,6 +32,7 @@ pub(crate) enum Purpose {
     FaultStart = 18,
     SendFailure = 19,
     FaultName = 20,
+    WorkerStart = 21,
 }
 
 /// Names a stream without paying for its generator.

@@ -88,7 +88,7 @@ fn a_job_that_is_killed_while_down_never_converged() {
 }
 
 #[test]
-fn every_arm_places_by_resources_if_the_scenario_does() {
+fn every_arm_has_the_resource_aware_scheduler_if_one_has_that_strategy() {
     let yaml = "duration: 1h
 cluster: { nodes: 2, memory: 4096 }
 jobs: [{ name: job, workers: 3, memory: 3000 }]

@@ -62,6 +62,7 @@ fn background_crash(crash: Crash, share: f64) -> Fault {
         background: true,
         target: Target::Share(share),
         effect: Effect::Crash(crash),
+        new_id: false,
     }
 }
 

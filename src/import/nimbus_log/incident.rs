@@ -125,7 +125,7 @@ pub(super) fn converged_at(
                 && recovery.down.remove(&entry.worker)
                 && recovery.down.is_empty()
             {
-                recovery.whole_since = Some(LogTime(entry.at.0 + timing.worker_start));
+                recovery.whole_since = Some(LogTime(entry.at.0 + timing.worker_start.high));
             }
         }
     }

@@ -195,6 +195,8 @@ pub fn effect(effect: &Effect) -> String {
         Effect::Crash(Crash::JobMaster) => "the job master crashes".to_owned(),
         Effect::Crash(Crash::Nimbus | Crash::ZooKeeper) => "the service crashes".to_owned(),
         Effect::Pause => "processes freeze".to_owned(),
+        Effect::Drain => "an operator drains".to_owned(),
+        Effect::Rebalance => "an operator rebalances".to_owned(),
         Effect::Stall => "work stalls".to_owned(),
         Effect::LaunchFailure(range) => format!("{} of launches fail", share(range)),
         Effect::SendFailure(range) => format!("{} of assignment sends fail", share(range)),

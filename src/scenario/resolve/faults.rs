@@ -84,7 +84,14 @@ fn fault(
             format!("does not apply to this target; aim it at {}", targets_of(&effect)),
         );
     }
-    let FaultEntry { length, stagger, every, until, background, .. } = *entry;
+    let FaultEntry { length, stagger, every, until, background, new_id, .. } = *entry;
+    let kills_supervisors = matches!(effect, Effect::Crash(Crash::Supervisor | Crash::Node));
+    if new_id && (!kills_supervisors || matches!(target, Target::Master(_))) {
+        checker.refuse(
+            &format!("{key}.new_id"),
+            "applies to `crash: supervisor` and `crash: node` on nodes alone; remove it",
+        );
+    }
     times_are_sound.then_some(Fault {
         at,
         length,
@@ -94,6 +101,7 @@ fn fault(
         background,
         target,
         effect,
+        new_id,
     })
 }
 
@@ -133,7 +141,7 @@ fn check_times(entry: &FaultEntry, key: &str, checker: &mut Checker<'_>) -> bool
 }
 
 /// The one choice that was made, with its key.
-fn only<T, const N: usize>(
+pub(super) fn only<T, const N: usize>(
     choices: [(&'static str, Option<T>); N],
     what: &str,
     key: &str,
@@ -146,7 +154,7 @@ fn only<T, const N: usize>(
         (None, _) => checker.refuse(key, format!("has no {what}; add one of: {}", keys.iter().join(", "))),
         (Some((first, _)), Some((second, _))) => checker.refuse(
             &format!("{key}.{second}"),
-            format!("a fault has one {what}, and this has both `{first}` and `{second}`; make it two faults"),
+            format!("an entry has one {what}, and this has both `{first}` and `{second}`; make it two entries"),
         ),
     }
     None
@@ -203,21 +211,8 @@ fn target(
     jobs: &Jobs,
     checker: &mut Checker<'_>,
 ) -> Option<Target> {
-    let nodes = entry.nodes.as_ref().map(|names| {
-        look_up(names, &format!("{key}.nodes"), checker, |key, name, checker| {
-            hosts.map(|hosts| hosts.nodes(key, name, checker)).into_iter().flatten()
-        })
-    });
-    let racks = entry.racks.as_ref().map(|names| {
-        look_up(names, &format!("{key}.racks"), checker, |key, name, checker| {
-            hosts.map_or(&[][..], |hosts| hosts.rack(key, name, checker)).iter().copied()
-        })
-    });
-    let job = entry.job.as_ref().map(|names| {
-        look_up(names, &format!("{key}.job"), checker, |key, name, checker| {
-            jobs.named(key, name, checker)
-        })
-    });
+    let [nodes, racks, job] =
+        named_targets([&entry.nodes, &entry.racks, &entry.job], key, hosts, jobs, checker);
     let implied = match entry.crash {
         _ if nodes.is_some() || racks.is_some() || job.is_some() || entry.share.is_some() => None,
         Some(Crash::Nimbus) => Some(Master::Nimbus),
@@ -226,13 +221,39 @@ fn target(
         _ => None,
     };
     let choices = [
-        ("nodes", nodes.map(Target::Nodes)),
-        ("racks", racks.map(Target::Nodes)),
+        ("nodes", nodes),
+        ("racks", racks),
         ("share", entry.share.map(|share| Target::Share(share.0))),
-        ("job", job.map(Target::Jobs)),
+        ("job", job),
         ("master", entry.master.or(implied).map(Target::Master)),
     ];
     only(choices, "target", key, checker).map(|(_, target)| target)
+}
+
+/// Looks up the lists under `nodes`, `racks` and `job`.
+pub(super) fn named_targets(
+    [nodes, racks, job]: [&Option<Vec<String>>; 3],
+    key: &str,
+    hosts: Option<&Hosts>,
+    jobs: &Jobs,
+    checker: &mut Checker<'_>,
+) -> [Option<Target>; 3] {
+    let nodes = nodes.as_ref().map(|names| {
+        look_up(names, &format!("{key}.nodes"), checker, |key, name, checker| {
+            hosts.map(|hosts| hosts.nodes(key, name, checker)).into_iter().flatten()
+        })
+    });
+    let racks = racks.as_ref().map(|names| {
+        look_up(names, &format!("{key}.racks"), checker, |key, name, checker| {
+            hosts.map_or(&[][..], |hosts| hosts.rack(key, name, checker)).iter().copied()
+        })
+    });
+    let job = job.as_ref().map(|names| {
+        look_up(names, &format!("{key}.job"), checker, |key, name, checker| {
+            jobs.named(key, name, checker)
+        })
+    });
+    [nodes.map(Target::Nodes), racks.map(Target::Nodes), job.map(Target::Jobs)]
 }
 
 /// The ids that `names` stand for, in order and each once.
@@ -265,7 +286,8 @@ fn fits(target: &Target, effect: &Effect) -> bool {
     let covers = |service| [service, Master::All].map(Target::Master).contains(target);
     match effect {
         Loss { .. } | Latency(_) | Flap { .. } | Pause => true,
-        LoseSlots(_) | Crash(self::Crash::Supervisor) => on_nodes,
+        LoseSlots(_) | Crash(self::Crash::Supervisor) | Drain => on_nodes,
+        Rebalance => on_jobs,
         Stall | LaunchFailure(_) | Crash(self::Crash::Worker) => on_nodes || on_jobs,
         SendFailure(_) => on_nodes || covers(Master::Nimbus),
         LoseHeartbeats => on_nodes || on_jobs || covers(Master::Nimbus),

@@ -5,12 +5,16 @@ use std::collections::BTreeMap;
 use super::names::Names;
 use super::{Checker, Hosts};
 use crate::scenario::error::quoted;
-use crate::scenario::file::JobEntry;
+use crate::scenario::file::{File, JobEntry, TopologyEntry};
 use crate::scenario::{Job, Load, Protocol, Resources, Scaling, did_you_mean, limits};
 use crate::sim::{JobId, NodeId, Span, Time};
 
 /// Storm's `topology.component.cpu.pcore.percent` and `...resources.onheap.memory.mb`.
 const DEFAULT_DEMAND: Resources = Resources { cpu: 10, memory: 128 };
+/// Storm's `topology.priority`.
+const DEFAULT_PRIORITY: u32 = 29;
+/// In bytes. It is a guess.
+const DEFAULT_JAR: f64 = 50e6;
 
 /// The jobs, and the way from names to them.
 #[derive(Default)]
@@ -38,12 +42,8 @@ impl Jobs {
     }
 }
 
-pub(super) fn resolve(
-    entries: &[JobEntry],
-    has_storm_yaml: bool,
-    hosts: Option<&Hosts>,
-    checker: &mut Checker<'_>,
-) -> Jobs {
+pub(super) fn resolve(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_>) -> Jobs {
+    let entries = &file.jobs;
     let count = |entry: &JobEntry| u64::from(entry.count.unwrap_or(1));
     let workers = |entry: &JobEntry| {
         let added: u64 = entry.scale.iter().flatten().map(|step| step.by.max(1) as u64).sum();
@@ -66,7 +66,7 @@ pub(super) fn resolve(
         let key = format!("jobs.{index}");
         let count =
             checker.count(&format!("{key}.count"), entry.count.unwrap_or(1), limits::JOBS, "jobs");
-        let mut job = job(entry, has_storm_yaml, &key, checker);
+        let mut job = job(entry, file, &key, checker);
         if entry.name.is_none() {
             jobs.incomplete = true;
             jobs.list.push(job);
@@ -86,15 +86,17 @@ pub(super) fn resolve(
     jobs
 }
 
-fn job(entry: &JobEntry, has_storm_yaml: bool, key: &str, checker: &mut Checker<'_>) -> Job {
+fn job(entry: &JobEntry, file: &File, key: &str, checker: &mut Checker<'_>) -> Job {
     let at = |field: &str| format!("{key}.{field}");
     let name = checker.require(key, "name", entry.name.as_deref(), "wordcount");
     let workers = checker.require(key, "workers", entry.workers, "10");
-    let is_storm = has_storm_yaml && own_keys(entry, Protocol::Twister2).next().is_none();
+    let is_storm =
+        file.storm_yaml.is_some() && own_keys(entry, Protocol::Twister2).next().is_none();
     let protocol =
         entry.protocol.unwrap_or(if is_storm { Protocol::Storm } else { Protocol::Twister2 });
+    let is_storm = protocol == Protocol::Storm;
     refuse_other_protocol(entry, protocol, key, checker);
-    let load = load(entry, key, checker);
+    let load = load(entry, &file.topology, key, checker);
     let weight = entry.weight.unwrap_or(1.0);
     if !(0.0..=limits::WEIGHT).contains(&weight) {
         checker.refuse(&at("weight"), format!("write a number from 0 to {}", limits::WEIGHT));
@@ -106,11 +108,14 @@ fn job(entry: &JobEntry, has_storm_yaml: bool, key: &str, checker: &mut Checker<
         protocol,
         load,
         weight,
-        guesses: guesses(entry, protocol, &load),
+        guesses: guesses(entry, &file.topology, protocol, &load),
         demand: Resources {
             cpu: entry.cpu.map_or(DEFAULT_DEMAND.cpu, u64::from),
             memory: entry.memory.map_or(DEFAULT_DEMAND.memory, u64::from),
         },
+        priority: entry.priority.or(file.topology.priority).unwrap_or(DEFAULT_PRIORITY),
+        jar: entry.jar.filter(|_| is_storm).map_or(DEFAULT_JAR, |size| size.0),
+        worker_timeout: entry.worker_timeout.or(file.topology.worker_timeout).filter(|_| is_storm),
         placement: Vec::new(),
         submit_at: entry.submit_at.map(Time::at),
         kill_at: entry.kill_at.map(Time::at),
@@ -131,6 +136,7 @@ fn job(entry: &JobEntry, has_storm_yaml: bool, key: &str, checker: &mut Checker<
         ("barrier_timeout", entry.barrier_timeout),
         ("init_barrier_timeout", entry.init_barrier_timeout),
         ("message_timeout", entry.message_timeout),
+        ("worker_timeout", entry.worker_timeout),
         ("work", job.work),
         ("checkpoint_every", job.checkpoint_every),
     ] {
@@ -181,6 +187,8 @@ fn own_keys(entry: &JobEntry, protocol: Protocol) -> impl Iterator<Item = &'stat
             ("max_reexecutes", entry.max_reexecutes.is_some()),
         ],
         Protocol::Storm => vec![
+            ("jar", entry.jar.is_some()),
+            ("worker_timeout", entry.worker_timeout.is_some()),
             ("tuple_size", entry.tuple_size.is_some()),
             ("max_pending", entry.max_pending.is_some()),
             ("message_timeout", entry.message_timeout.is_some()),
@@ -214,9 +222,9 @@ fn refuse_other_protocol(
     }
 }
 
-fn load(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Load {
+fn load(entry: &JobEntry, topology: &TopologyEntry, key: &str, checker: &mut Checker<'_>) -> Load {
     let default = Load::default();
-    let max_pending = entry.max_pending.unwrap_or(default.max_pending);
+    let max_pending = entry.max_pending.or(topology.max_pending).unwrap_or(default.max_pending);
     if entry.tuple_size.is_some_and(|size| size.0 == 0.0) {
         checker.refuse(&format!("{key}.tuple_size"), "a tuple cannot be empty; write 1B or more");
     }
@@ -229,19 +237,28 @@ fn load(entry: &JobEntry, key: &str, checker: &mut Checker<'_>) -> Load {
             u32::MAX.into(),
             "tuples",
         ),
-        message_timeout: entry.message_timeout.unwrap_or(default.message_timeout),
+        message_timeout: entry
+            .message_timeout
+            .or(topology.message_timeout)
+            .unwrap_or(default.message_timeout),
         shuffle: entry.shuffle.unwrap_or(default.shuffle),
     }
 }
 
-fn guesses(entry: &JobEntry, protocol: Protocol, load: &Load) -> Vec<&'static str> {
+fn guesses(
+    entry: &JobEntry,
+    topology: &TopologyEntry,
+    protocol: Protocol,
+    load: &Load,
+) -> Vec<&'static str> {
     let has_peers = entry.workers > Some(1) || entry.scale.is_some();
     let sends_tuples = has_peers && protocol == Protocol::Storm && load.traffic > 0.0;
     let keys = [
         ("traffic", has_peers && entry.traffic.is_none()),
         ("tuple_size", sends_tuples && entry.tuple_size.is_none()),
-        ("max_pending", sends_tuples && entry.max_pending.is_none()),
+        ("max_pending", sends_tuples && entry.max_pending.or(topology.max_pending).is_none()),
         ("shuffle", sends_tuples && entry.shuffle.is_none()),
+        ("jar", protocol == Protocol::Storm && entry.jar.is_none()),
     ];
     keys.into_iter().filter_map(|(key, is_guess)| is_guess.then_some(key)).collect()
 }

@@ -1,5 +1,6 @@
 //! From the file as written to a [`Setup`]: defaults filled in, names looked up, values checked.
 
+mod actions;
 mod checker;
 mod cluster;
 mod faults;
@@ -14,7 +15,7 @@ pub(super) use cluster::Hosts;
 pub(super) use names::generated_name;
 
 use super::file::File;
-use super::{Cluster, Network, Setup, StrategyName, limits};
+use super::{Cluster, Network, Scheduler, Setup, StrategyName, limits};
 use crate::sim::Span;
 
 /// Builds the cluster, if it is sound.
@@ -39,8 +40,9 @@ pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_
         _ => {}
     }
     settings::check(file, checker);
-    let jobs = jobs::resolve(&file.jobs, file.storm_yaml.is_some(), hosts, checker);
-    let faults = faults::resolve(&file.faults, hosts, &jobs, duration, checker);
+    let jobs = jobs::resolve(file, hosts, checker);
+    let mut faults = faults::resolve(&file.faults, hosts, &jobs, duration, checker);
+    faults.extend(actions::resolve(&file.actions, hosts, &jobs, checker));
     let no_cluster = || Arc::new(Cluster::new(Vec::new(), Vec::new()));
     Setup {
         duration: duration.unwrap_or_default(),
@@ -51,7 +53,11 @@ pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_
         blacklist: file.blacklist.clone(),
         timing: file.timing.clone(),
         zookeeper: file.zookeeper.clone(),
-        places_by_resources: file.blacklist.strategy == StrategyName::ResourceAware,
+        health_check: file.health_check,
+        scheduler: file.scheduler.unwrap_or(match file.blacklist.strategy {
+            StrategyName::ResourceAware => Scheduler::ResourceAware,
+            _ => Scheduler::Even,
+        }),
         network: Network {
             congestion: file.network.congestion.unwrap_or_default(),
             rtt_cache: file

@@ -1,9 +1,8 @@
-//! The `timing`, `blacklist` and `zookeeper` blocks.
+//! The blocks of settings.
 
 use super::Checker;
 use crate::scenario::file::File;
 use crate::scenario::{Blacklist, Damping, limits};
-use crate::sim::Span;
 
 pub(super) fn check(file: &File, checker: &mut Checker<'_>) {
     let timing = &file.timing;
@@ -14,16 +13,44 @@ pub(super) fn check(file: &File, checker: &mut Checker<'_>) {
         ("timing.supervisor_worker_timeout", Some(timing.supervisor_worker_timeout)),
         ("timing.worker_session", Some(timing.worker_session)),
         ("timing.launch_timeout", Some(timing.launch_timeout)),
+        ("timing.worker_start_timeout", Some(timing.worker_start_timeout)),
+        ("timing.max_worker_timeout", Some(timing.max_worker_timeout)),
+        ("timing.worker_heartbeat", Some(timing.worker_heartbeat)),
+        ("timing.worker_refresh", Some(timing.worker_refresh)),
+        ("timing.supervisor_monitor", Some(timing.supervisor_monitor)),
+        ("timing.thrift_timeout", Some(timing.thrift_timeout)),
+        ("timing.supervisor_thrift_timeout", Some(timing.supervisor_thrift_timeout)),
+        ("topology.worker_timeout", file.topology.worker_timeout),
+        ("topology.message_timeout", file.topology.message_timeout),
     ] {
         if let Some(period) = period {
             checker.period(key, period);
         }
     }
-    if timing.task_timeout <= Span::from_secs(1) {
-        checker.refuse(
-            "timing.task_timeout",
-            "workers beat once a second, so all would time out; write more than 1s",
-        );
+    let beat = timing.worker_heartbeat;
+    for (key, timeout) in [
+        ("timing.task_timeout", timing.task_timeout),
+        ("timing.supervisor_worker_timeout", timing.supervisor_worker_timeout),
+    ] {
+        if timeout <= beat {
+            let message =
+                format!("workers beat every {beat}, so all would time out; write more than {beat}");
+            checker.refuse(key, message);
+        }
+    }
+    checker.within(
+        "timing.thrift_retries",
+        timing.thrift_retries.into(),
+        limits::RETRIES,
+        "retries",
+    );
+    checker.within("zookeeper.retries", file.zookeeper.retries.into(), limits::RETRIES, "retries");
+    if let Some(check) = &file.health_check {
+        checker.count("health_check.probes", check.probes, limits::PROBES, "probes");
+        checker.count("health_check.targets", check.targets, limits::PROBE_TARGETS, "targets");
+        if check.loss.0 == 0.0 {
+            checker.refuse("health_check.loss", "every node would fail it; write more than 0%");
+        }
     }
     check_blacklist(&file.blacklist, checker);
     checker.count(

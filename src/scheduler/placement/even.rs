@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use super::Placement;
-use crate::scenario::{Job, Protocol, Resources, Setup, StrategyName};
+use crate::scenario::{Job, Protocol, Resources, Scheduler, Setup, StrategyName};
 use crate::scheduler::assignments::{Assignments, Topology, Worker};
 use crate::scheduler::slots::Slots;
 use crate::sim::{JobId, Slot, SupervisorId, UnassignCause};
@@ -33,8 +33,8 @@ impl EvenScheduler {
     }
 
     pub fn for_setup(setup: &Setup, tie_order: Vec<u64>) -> Self {
-        let counts_resources =
-            setup.places_by_resources || setup.blacklist.strategy == StrategyName::ResourceAware;
+        let counts_resources = setup.scheduler == Scheduler::ResourceAware
+            || setup.blacklist.strategy == StrategyName::ResourceAware;
         let demands = || setup.jobs.iter().map(|job| job.demand);
         let least_demand = counts_resources.then(|| Resources {
             cpu: demands().map(|demand| demand.cpu).min().unwrap_or(0),

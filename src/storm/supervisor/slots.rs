@@ -38,6 +38,11 @@ struct LocalAssignment {
 }
 
 impl LocalAssignment {
+    fn launch_key(&self, env: Env<'_>, purpose: Purpose) -> StreamKey {
+        let launch = StreamKey::pair(self.worker.count, self.launches);
+        env.run.worker_key(purpose, self.worker).incarnation(launch)
+    }
+
     /// The process is gone, or never came up. `was_up` is whether it had sent a heartbeat.
     fn vacate(&mut self, env: Env<'_>, monitor: Monitor, was_up: bool) {
         let next_check = monitor.check_after(env.now);
@@ -136,8 +141,9 @@ impl Slots {
             if is_serving && matches!(assignment.state, SlotState::Empty(at) if at <= env.now) {
                 assignment.launches += 1;
                 assignment.launched_at = env.now;
-                assignment.state =
-                    SlotState::Launching(env.now + env.run.setup.timing.worker_start);
+                let mut random = assignment.launch_key(env, Purpose::WorkerStart).stream();
+                let start = env.run.setup.timing.worker_start.draw(&mut random);
+                assignment.state = SlotState::Launching(env.now + start);
             }
             if matches!(assignment.state, SlotState::Launching(at) if at <= env.now)
                 && !env.faults.node(self.node).paused
@@ -202,11 +208,11 @@ impl Slots {
         let worker = assignment.worker;
         let slot = Slot { supervisor: self.supervisor, port: assignment.port };
         let (node, job) = (env.faults.node(self.node), env.faults.job(worker.job));
-        let launch = StreamKey::pair(worker.count, assignment.launches);
-        let key = |purpose| env.run.worker_key(purpose, worker).incarnation(launch);
+        let [launch, session] =
+            [Purpose::Launch, Purpose::WorkerSession].map(|it| assignment.launch_key(env, it));
         if u32::from(slot.port) >= env.faults.offered_ports(self.node)
             || node.crashes.union(job.crashes).kills(Crash::Worker)
-            || key(Purpose::Launch).stream().hits(node.launch_failure.or(job.launch_failure))
+            || launch.stream().hits(node.launch_failure.or(job.launch_failure))
         {
             assignment.vacate(env, self.monitor, false);
             return out.push(Output::Observed(Event::LaunchFailed { worker, slot }));
@@ -220,7 +226,7 @@ impl Slots {
         self.containers.push(if env.run.is_storm(worker) {
             let overdue_at = (assignment.launched_at + START_TIMEOUT).max(env.now);
             let deadline = self.monitor.check_after(overdue_at);
-            Container::start_storm(env, worker, slot, key(Purpose::WorkerSession), deadline)
+            Container::start_storm(env, worker, slot, session, deadline)
         } else {
             Container::start_twister2(worker, slot, out)
         });
