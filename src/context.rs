@@ -1,12 +1,12 @@
 //! What stays fixed throughout a run.
 
-use crate::net::{Link, Wire};
-use crate::scenario::{Job, Protocol, Setup};
+use crate::net::{CallConfig, Link, Wire};
+use crate::scenario::{Job, Protocol, Setup, Timing, ZooKeeper};
 use crate::sim::{Purpose, Span, StreamKey, Time, WorkerRef};
-use crate::zookeeper::{ClientConfig, Retry, TICK};
+use crate::zookeeper::{ClientConfig, Retry, StormRetry, TICK};
 
-/// Time for a worker that has just started to be heard of.
-const WARM_UP_MARGIN: Span = Span::from_secs(2);
+/// A worker that has just started is heard of within this, and a heartbeat's pause.
+const WARM_UP_MARGIN: Span = Span::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub(crate) struct RunContext<'a> {
@@ -28,6 +28,7 @@ impl<'a> RunContext<'a> {
         let tick_origin = Time::at(phases.within(TICK));
         let warm_up = setup.timing.worker_start.high
             + WARM_UP_MARGIN
+            + setup.timing.worker_heartbeat
             + phases.within(setup.timing.monitor_every);
         Self {
             setup,
@@ -46,7 +47,11 @@ impl<'a> RunContext<'a> {
     }
 
     pub fn is_storm(&self, worker: WorkerRef) -> bool {
-        self.setup.jobs[worker.job.index()].protocol == Protocol::Storm
+        self.job_of(worker).protocol == Protocol::Storm
+    }
+
+    pub fn job_of(&self, worker: WorkerRef) -> &'a Job {
+        &self.setup.jobs[worker.job.index()]
     }
 
     pub fn round_time(&self, number: u64) -> Time {
@@ -83,13 +88,32 @@ impl<'a> RunContext<'a> {
         Wire::new(link, key, self.setup.network.rtt_cache)
     }
 
+    /// A call to Nimbus. Its first round trip asks who the leader is.
+    pub fn nimbus_call(&self, round_trips: u8) -> CallConfig {
+        let timing = &self.setup.timing;
+        CallConfig {
+            round_trips,
+            timeout: timing.thrift_timeout,
+            retries: timing.thrift_retries.min(Timing::MAX_RETRIES) as u8,
+            retry_interval: timing.thrift_retry_interval,
+        }
+    }
+
     /// Curator, as Storm sets it up.
     pub fn curator_config(&self, timeout: Span) -> ClientConfig {
+        let ZooKeeper {
+            servers, retries, retry_interval, retry_ceiling, connection_timeout, ..
+        } = self.setup.zookeeper;
         ClientConfig {
             timeout,
-            servers: self.setup.zookeeper.servers,
+            servers,
             tick_origin: self.tick_origin,
-            retry: Retry::Storm,
+            retry: Retry::Storm(StormRetry {
+                retries,
+                interval: retry_interval,
+                ceiling: retry_ceiling,
+                connection_timeout,
+            }),
             expires_locally: true,
             recreates_session: true,
             shortcuts: self.shortcuts,

@@ -44,6 +44,8 @@ pub(crate) struct Condition {
     /// The link as seen from the target, which is the client.
     pub link: Link,
     pub crashes: Crashes,
+    /// An operator has stopped the processes that `crashes` lists.
+    pub drained: bool,
     pub paused: bool,
     pub launch_failure: Probability,
     pub send_failure: Probability,
@@ -59,6 +61,7 @@ impl Condition {
         Self {
             link: self.link.then(&other.link),
             crashes: self.crashes.union(other.crashes),
+            drained: self.drained || other.drained,
             paused: self.paused || other.paused,
             launch_failure: self.launch_failure.or(other.launch_failure),
             send_failure: self.send_failure.or(other.send_failure),

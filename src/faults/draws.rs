@@ -120,7 +120,9 @@ pub(super) fn effect(effect: &Effect, now: Time, key: StreamKey, random: &mut St
         Effect::Crash(crash) => *condition = Condition::crashed(crash),
         Effect::Pause => condition.paused = true,
         Effect::Drain => {
-            condition.crashes = Crashes::only(Crash::Supervisor).union(Crashes::only(Crash::Worker))
+            condition.crashes =
+                Crashes::only(Crash::Supervisor).union(Crashes::only(Crash::Worker));
+            condition.drained = true;
         }
         Effect::Stall | Effect::Rebalance => {
             drawn.impairment = Some(Impairment { is_stalled: true, ..Impairment::default() })

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::changes::{Change, FaultChanges};
 use super::data_links::{DataLinks, Impairment};
 use super::draws::{self, Drawn, Flapping};
-use super::{Condition, Crashes, FaultState, FaultTarget};
+use super::{Condition, FaultState, FaultTarget};
 use crate::net::Link;
 use crate::scenario::{Crash, Effect, Master, Setup};
 use crate::sim::{Event, JobId, NodeId, Purpose, Queue, Span, StreamKey, Time};
@@ -52,37 +53,6 @@ impl TargetState {
             Condition::default()
         };
         self.active.values().fold(base, |all, fault| all.and(&fault.condition))
-    }
-}
-
-/// The targets that one instant's steps changed, with the crashes that began on each. A crash that
-/// is over within the instant still kills.
-#[derive(Debug, Default)]
-pub(crate) struct FaultChanges(BTreeMap<FaultTarget, Crashes>);
-
-impl FaultChanges {
-    pub fn crashes(&self, target: FaultTarget) -> Crashes {
-        self.0.get(&target).copied().unwrap_or_default()
-    }
-
-    /// The crashes that began on `target` or on the master's host, which `target` runs on.
-    pub fn crashes_with_master_host(&self, target: FaultTarget) -> Crashes {
-        self.crashes(target).union(self.crashes(FaultTarget::Master(Master::All)))
-    }
-
-    pub fn has_master(&self) -> bool {
-        matches!(self.0.keys().next(), Some(FaultTarget::Master(_)))
-    }
-
-    pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.0.keys().filter_map(|target| target.node())
-    }
-
-    pub fn jobs(&self) -> impl Iterator<Item = JobId> {
-        self.0.keys().filter_map(|target| match *target {
-            FaultTarget::Job(job) => Some(job),
-            _ => None,
-        })
     }
 }
 
@@ -141,23 +111,19 @@ impl<'a> Faults<'a> {
 
     /// Takes every step that is due at `now`.
     pub fn advance(&mut self, now: Time, events: &mut Vec<Event>) -> FaultChanges {
-        let mut changed = BTreeMap::<FaultTarget, Crashes>::new();
+        let mut changed = FaultChanges::default();
         while let Some((_, step)) = self.steps.pop_due(now) {
-            if let Some((target, crashes)) = self.take(now, step, events) {
-                changed
-                    .entry(target)
-                    .and_modify(|all| *all = all.union(crashes))
-                    .or_insert(crashes);
+            if let Some((target, change)) = self.take(now, step, events) {
+                changed.add(target, change);
             }
         }
-        for &target in changed.keys() {
+        for target in changed.targets() {
             let state = self.state_mut(target);
             if std::mem::take(&mut state.is_outdated) {
                 state.condition = state.combined();
             }
             state.changed_at = Some(now);
         }
-        let changed = FaultChanges(changed);
         if changed.has_master() {
             [self.nimbus, self.zookeeper] = [Master::Nimbus, Master::ZooKeeper].map(|service| {
                 let both = self
@@ -190,8 +156,11 @@ impl<'a> Faults<'a> {
         &self.nimbus
     }
 
-    pub fn nimbus_runs(&self) -> bool {
-        !self.nimbus.paused && !self.nimbus.crashes.kills(Crash::Nimbus)
+    /// Whether Nimbus holds rounds and answers calls. Both begin with a read of ZooKeeper.
+    pub fn nimbus_serves(&self) -> bool {
+        !self.nimbus.paused
+            && !self.nimbus.crashes.kills(Crash::Nimbus)
+            && self.zookeeper() == ServerState::Running
     }
 
     pub fn zookeeper(&self) -> ServerState {
@@ -203,7 +172,11 @@ impl<'a> Faults<'a> {
     }
 
     pub fn link_to_nimbus(&self, node: NodeId) -> Link {
-        if self.nimbus_runs() { self.node(node).link.then(&self.nimbus.link) } else { Link::cut() }
+        if self.nimbus_serves() {
+            self.node(node).link.then(&self.nimbus.link)
+        } else {
+            Link::cut()
+        }
     }
 
     /// When that link last changed.
@@ -211,6 +184,7 @@ impl<'a> Faults<'a> {
         let targets = [
             FaultTarget::Node(node),
             FaultTarget::Master(Master::Nimbus),
+            FaultTarget::Master(Master::ZooKeeper),
             FaultTarget::Master(Master::All),
         ];
         targets.into_iter().filter_map(|target| self.state(target).changed_at).max()
@@ -278,7 +252,8 @@ impl<'a> Faults<'a> {
         now: Time,
         step: Step,
         events: &mut Vec<Event>,
-    ) -> Option<(FaultTarget, Crashes)> {
+    ) -> Option<(FaultTarget, Change)> {
+        let mut change = Change::default();
         let target = match step {
             Step::Occur { fault, occurrence } => {
                 self.occur(now, fault, occurrence);
@@ -296,6 +271,8 @@ impl<'a> Faults<'a> {
                 if !is_flap_up {
                     self.data_links.end(now, target, number, began);
                 }
+                change.is_rebalanced =
+                    self.setup.faults[fault as usize].effect == Effect::Rebalance;
                 events.push(Event::FaultEnded { fault, node: target.node() });
                 target
             }
@@ -332,7 +309,7 @@ impl<'a> Faults<'a> {
             }
         };
         self.state_mut(target).is_outdated = true;
-        Some((target, Crashes::default()))
+        Some((target, change))
     }
 
     fn occur(&mut self, now: Time, index: u32, occurrence: u32) {
@@ -359,7 +336,7 @@ impl<'a> Faults<'a> {
         occurrence: u32,
         target: FaultTarget,
         events: &mut Vec<Event>,
-    ) -> Crashes {
+    ) -> Change {
         let fault = &self.setup.faults[index as usize];
         let number = self.state(target).begun;
         let key = self
@@ -373,8 +350,13 @@ impl<'a> Faults<'a> {
         }
         events.push(Event::FaultStarted { fault: index, node: target.node(), loss });
 
-        let is_instant = matches!(fault.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
-        let open_ended = if is_instant { Span::ZERO } else { Span::FOREVER };
+        let open_ended = match (&fault.effect, target) {
+            (Effect::Crash(Crash::Worker | Crash::JobMaster), _) => Span::ZERO,
+            (Effect::Rebalance, FaultTarget::Job(job)) => {
+                self.setup.jobs[job.index()].load.message_timeout
+            }
+            _ => Span::FOREVER,
+        };
         let length = fault.length.map_or(open_ended, |length| length.draw(&mut random));
         self.steps.push(now + length, Step::End { target, number });
 
@@ -390,12 +372,13 @@ impl<'a> Faults<'a> {
             self.steps.push(now + intervals.next_interval(true), Step::Toggle { target, number });
             events.push(Event::LinkDown { fault: index, node: target.node() });
         }
-        let crashes = condition.crashes;
+        let change =
+            Change { crashes: condition.crashes, loses_id: fault.new_id, ..Change::default() };
         condition.faulty = !fault.background;
         let state = self.state_mut(target);
         state.begun += 1;
         state.condition = state.condition.and(&condition);
         state.active.insert(number, ActiveFault { fault: index, condition, flapping, began: now });
-        crashes
+        change
     }
 }

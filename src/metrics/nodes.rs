@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::gauge::Gauge;
 use super::totals::Totals;
 use super::{Metric, NodeOutcome};
-use crate::scenario::Setup;
+use crate::scenario::{Effect, Setup};
 use crate::sim::{Event, NodeId, Span, SupervisorId, Time};
 
 #[derive(Debug, Default)]
@@ -13,7 +13,8 @@ struct NodeTotals {
     outcome: NodeOutcome,
     /// The faults on the node, not counting background ones.
     faults: u32,
-    is_outside: bool,
+    /// A node that has left, or is drained, is neither absent nor wasted.
+    times_outside: u32,
     absent_supervisors: u32,
     banned_supervisors: u32,
     banned_ports: u32,
@@ -50,6 +51,7 @@ impl<'a> NodeMeter<'a> {
     pub fn observe(&mut self, now: Time, event: &Event) {
         let host = |supervisor| self.setup.cluster.host_of(supervisor);
         let counts = |fault: u32| !self.setup.faults[fault as usize].background;
+        let drains = |fault: u32| self.setup.faults[fault as usize].effect == Effect::Drain;
         match *event {
             Event::FaultStarted { fault, node: Some(node), .. } if counts(fault) => {
                 self.change(now, node, |it| it.faults += 1)
@@ -57,12 +59,18 @@ impl<'a> NodeMeter<'a> {
             Event::FaultEnded { fault, node: Some(node) } if counts(fault) => {
                 self.change(now, node, |it| it.faults -= 1)
             }
-            Event::NodeRemoved { node } => self.change(now, node, |entry| entry.is_outside = true),
+            Event::FaultStarted { fault, node: Some(node), .. } if drains(fault) => {
+                self.change(now, node, |it| it.times_outside += 1)
+            }
+            Event::FaultEnded { fault, node: Some(node) } if drains(fault) => {
+                self.change(now, node, |it| it.times_outside -= 1)
+            }
+            Event::NodeRemoved { node } => self.change(now, node, |it| it.times_outside += 1),
             Event::SupervisorAbsent { supervisor } => {
                 self.absent.insert(supervisor);
                 self.change(now, host(supervisor), |entry| {
                     entry.absent_supervisors += 1;
-                    entry.outcome.expiries += u32::from(!entry.is_outside);
+                    entry.outcome.expiries += u32::from(entry.times_outside == 0);
                 });
             }
             // A node that joins late becomes present without having been absent.
@@ -118,14 +126,14 @@ impl<'a> NodeMeter<'a> {
             *banned = banned.strict_add_signed(change);
             entry.outcome.bans += u32::from(change > 0);
             entry.outcome.healthy_bans +=
-                u32::from(change > 0 && entry.faults == 0 && !entry.is_outside);
+                u32::from(change > 0 && entry.faults == 0 && entry.times_outside == 0);
         });
     }
 
     fn change(&mut self, now: Time, node: NodeId, change: impl FnOnce(&mut NodeTotals)) {
         let entry = self.nodes[node.index()].get_or_insert_default();
         change(entry);
-        let (is_faulty, is_member) = (entry.faults > 0, !entry.is_outside);
+        let (is_faulty, is_member) = (entry.faults > 0, entry.times_outside == 0);
         // A ban on one supervisor closes its whole host.
         let host = self.setup.cluster.node(node);
         let closed = if entry.banned_supervisors > 0 {

@@ -5,9 +5,6 @@ use crate::sim::{Span, Time};
 
 /// Linux gives a connect up 64 s after its last SYN.
 const KERNEL_CONNECT_LIMIT: Span = Span::from_secs(131);
-/// Storm's `TBackoffConnect` tries this often, about this far apart.
-const CONNECT_ATTEMPTS: u8 = 6;
-const CONNECT_PAUSE: Span = Span::from_secs(2);
 
 /// The shape of a call.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +13,16 @@ pub(crate) struct CallConfig {
     pub round_trips: u8,
     /// How long the client waits for a connect, and for each answer.
     pub timeout: Span,
+    /// How many more times the client tries to connect, as Storm's `TBackoffConnect` does.
+    pub retries: u8,
+    pub retry_interval: Span,
+}
+
+impl CallConfig {
+    /// A call that connects as Storm's do by default.
+    pub const fn new(round_trips: u8, timeout: Span) -> Self {
+        Self { round_trips, timeout, retries: 5, retry_interval: Span::from_secs(2) }
+    }
 }
 
 /// A step of a call that its owner may act on.
@@ -120,8 +127,8 @@ impl Call {
                 self.deadline = now + self.config.timeout.min(KERNEL_CONNECT_LIMIT);
                 self.tcp.open(now, wire);
             }
-            Phase::Connecting if self.attempts < CONNECT_ATTEMPTS => {
-                self.hang_up(now, wire, Phase::Waiting, now + CONNECT_PAUSE);
+            Phase::Connecting if self.attempts <= self.config.retries => {
+                self.hang_up(now, wire, Phase::Waiting, now + self.config.retry_interval);
             }
             phase => {
                 self.hang_up(now, wire, Phase::Over, Time::NEVER);
@@ -187,8 +194,7 @@ mod tests {
 
     /// As in the recordings, a call is abandoned after two minutes.
     fn answered_at(wire: &mut Wire, round_trips: u8) -> Time {
-        let mut call =
-            Call::new(CallConfig { round_trips, timeout: Span::from_secs(600) }, Time::ZERO);
+        let mut call = Call::new(CallConfig::new(round_trips, Span::from_secs(600)), Time::ZERO);
         let mut answered = Time::NEVER;
         call.advance(Time::at(Span::from_secs(120)), wire, &mut |now, progress| {
             if progress == Progress::Answered {

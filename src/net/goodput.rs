@@ -31,7 +31,7 @@ const DATA_ONLY: [(f64, f64); 5] =
 /// The same for a loss of acknowledgements alone.
 const ACKS_ONLY: [(f64, f64); 4] = [(0.0, 0.0), (30.0, 0.18), (50.0, 0.83), (100.0, 100.0)];
 
-const SEGMENT_BYTES: f64 = 1448.0;
+pub(super) const SEGMENT_BYTES: f64 = 1448.0;
 /// Linux's largest send buffer, from `net.ipv4.tcp_wmem`.
 const WINDOW_BYTES: f64 = 4.0 * 1024.0 * 1024.0;
 const MIN_TIMEOUT: f64 = 0.2;

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::{Burst, DataLink};
 use crate::sim::{IndexedStream, Probability, Span, Stream, StreamKey, Time};
 
 /// Which end sends.
@@ -22,7 +23,7 @@ impl Side {
 
 /// Loss that comes in intervals, each of which drops everything or nothing.
 ///
-/// A interval's fate is looked up by its number, so all connections over the link share the intervals
+/// An interval's fate is looked up by its number, so all connections over the link share the intervals
 /// and none of them costs an event.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Bursts {
@@ -91,6 +92,20 @@ impl Link {
         self.loss == [Probability::NEVER; 2] && self.latency == Span::ZERO && self.bursts.is_none()
     }
 
+    /// The client's link as a long-lived connection feels it, before any loss has settled.
+    pub(super) fn as_data_link(&self) -> DataLink {
+        let burst = |it: &Bursts| Burst {
+            length: it.length.seconds(),
+            probability: it.loss[0].value().max(it.loss[1].value()),
+        };
+        DataLink {
+            loss: self.loss.map(Probability::value),
+            settled_loss: [0.0; 2],
+            latency: self.latency.seconds(),
+            bursts: self.bursts.iter().flat_map(|all| all.iter()).map(burst).collect(),
+        }
+    }
+
     /// Whether it drops enough to inflate TCP's round-trip estimates.
     fn is_lossy(&self) -> bool {
         let bursts = self.bursts.iter().flat_map(|all| all.iter()).map(|bursts| bursts.loss);
@@ -148,6 +163,13 @@ impl Wire {
             *cache = [Span::ZERO; 2];
         }
         self.link = link;
+    }
+
+    /// Whether a ping sent now is answered within `timeout`.
+    pub fn answers_ping(&mut self, now: Time, timeout: Span) -> bool {
+        self.latency() * 2 < timeout
+            && self.carries(now, Side::Client)
+            && self.carries(now + self.latency(), Side::Server)
     }
 
     /// Whether a packet sent now gets through.

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Range;
 use super::units::{OrNever, or_never};
+use super::{Job, Range};
 use crate::sim::Span;
 
 /// Periods and timeouts.
@@ -86,4 +86,19 @@ impl Default for Timing {
             job_master_restart: seconds(10),
         }
     }
+}
+
+impl Timing {
+    /// One of the worker timeouts, as a job's own `worker_timeout` lengthens it.
+    pub(crate) fn for_job(&self, timeout: Span, job: &Job) -> Span {
+        job.worker_timeout.map_or(timeout, |own| timeout.max(own.min(self.max_worker_timeout)))
+    }
+
+    /// How long a Thrift client takes to give up on a port that refuses it.
+    pub(crate) fn refusal_time(&self) -> Span {
+        self.thrift_retry_interval * i64::from(self.thrift_retries.min(Self::MAX_RETRIES))
+    }
+
+    /// Storm's retry policies are Curator's, which cut any larger count down to this.
+    pub(crate) const MAX_RETRIES: u32 = 29;
 }

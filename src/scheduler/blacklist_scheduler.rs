@@ -20,7 +20,10 @@ pub(crate) struct BlacklistScheduler<'a> {
     assignments: Assignments,
     origin: Time,
     submitted: BTreeSet<JobId>,
-    dead: BTreeSet<(JobId, u32)>,
+    /// Each dead worker, and whether its port is hidden for the round.
+    dead: BTreeMap<(JobId, u32), bool>,
+    rebalancing: BTreeSet<JobId>,
+    new_ids: BTreeSet<SupervisorId>,
     send_failures: BTreeMap<SupervisorId, u32>,
     faulty: BTreeSet<NodeId>,
     /// The nodes whose health the strategy, if it is an oracle, has yet to hear of.
@@ -44,7 +47,9 @@ impl<'a> BlacklistScheduler<'a> {
             assignments: Assignments::new(topologies),
             origin: Time::ZERO,
             submitted: BTreeSet::new(),
-            dead: BTreeSet::new(),
+            dead: BTreeMap::new(),
+            rebalancing: BTreeSet::new(),
+            new_ids: BTreeSet::new(),
             send_failures: BTreeMap::new(),
             faulty: BTreeSet::new(),
             untold: BTreeSet::new(),
@@ -95,7 +100,25 @@ impl<'a> BlacklistScheduler<'a> {
 
     /// The next round takes this worker's slot away, and hides its port.
     pub fn report_dead(&mut self, job: JobId, id: u32) {
-        self.dead.insert((job, id));
+        self.dead.insert((job, id), true);
+        self.round_due = true;
+    }
+
+    /// The same for a worker of a supervisor's old id, whose port is not held against the new id.
+    pub fn report_orphan(&mut self, job: JobId, id: u32) {
+        self.dead.insert((job, id), false);
+        self.round_due = true;
+    }
+
+    pub fn report_new_id(&mut self, supervisor: SupervisorId) {
+        self.new_ids.insert(supervisor);
+        self.send_failures.remove(&supervisor);
+        self.round_due = true;
+    }
+
+    /// The next round places all of the job's workers afresh.
+    pub fn rebalance(&mut self, job: JobId) {
+        self.rebalancing.insert(job);
         self.round_due = true;
     }
 
@@ -180,12 +203,17 @@ impl<'a> BlacklistScheduler<'a> {
 
     fn gather_input(&mut self) -> RoundInput {
         let mut deaths = Vec::new();
-        for (job, id) in take(&mut self.dead) {
+        for ((job, id), hides) in take(&mut self.dead) {
             let Some(slot) = self.assignments.job(job).slot_of(id) else { continue };
             self.assignments.vacate(&mut self.slots, slot, UnassignCause::Dead);
-            self.slots.update(slot.supervisor, |state| state.hidden.set(slot.port, true));
+            self.slots.update(slot.supervisor, |state| state.hidden.set(slot.port, hides));
             let node = self.setup.cluster.host_of(slot.supervisor);
             deaths.push(Death { job, id, slot, node, rack: self.setup.cluster.node(node).rack });
+        }
+        for job in take(&mut self.rebalancing) {
+            for slot in Vec::from_iter(self.assignments.slots_of(job)) {
+                self.assignments.vacate(&mut self.slots, slot, UnassignCause::Repacked);
+            }
         }
         let mut changes = self.slots.take_changes();
         if take(&mut self.restarted) {
@@ -195,6 +223,7 @@ impl<'a> BlacklistScheduler<'a> {
         RoundInput {
             changes,
             deaths,
+            new_ids: take(&mut self.new_ids).into_iter().collect(),
             send_failures: take(&mut self.send_failures).into_iter().collect(),
             faults: untold.map(|node| (node, self.faulty.contains(&node))).collect(),
         }

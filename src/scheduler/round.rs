@@ -61,6 +61,7 @@ pub struct Death {
 pub(super) struct RoundInput {
     pub changes: Vec<Change>,
     pub deaths: Vec<Death>,
+    pub new_ids: Vec<SupervisorId>,
     pub send_failures: Vec<(SupervisorId, u32)>,
     pub faults: Vec<(NodeId, bool)>,
 }
@@ -104,6 +105,12 @@ impl<'a> Round<'a> {
     /// The workers found dead, by job and id. They have lost their slots already.
     pub fn deaths(&self) -> &'a [Death] {
         &self.input.deaths
+    }
+
+    /// The supervisors that have returned under a new id since the round before. A strategy that
+    /// knows supervisors by id, and not by host, must forget what it held against them.
+    pub fn new_ids(&self) -> &'a [SupervisorId] {
+        &self.input.new_ids
     }
 
     /// How many assignments could not be sent to each supervisor since the round before, by id.

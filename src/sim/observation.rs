@@ -159,6 +159,14 @@ pub enum ExitCause {
     JobMissing,
     /// The job's own code failed.
     Error,
+    /// A supervisor tried a create again, and found the znode that its first try had made.
+    NodeExists,
+    /// A supervisor's assignment was withdrawn before the topology's files had arrived.
+    DownloadWithdrawn,
+    /// A supervisor could not reach Nimbus to begin a download.
+    NimbusUnreachable,
+    /// A supervisor's health check failed.
+    HealthCheck,
 }
 
 /// Why a worker was declared failed.
@@ -183,7 +191,7 @@ pub enum UnassignCause {
     Dead,
     /// The strategy moved it off its node.
     Evicted,
-    /// Storm tore it down to spread a topology over the slots that there are.
+    /// Storm tore it down to spread a topology over the slots that there are, or to rebalance it.
     Repacked,
     /// Its job ended, or shrank.
     Unwanted,

@@ -33,6 +33,9 @@ pub(crate) enum Purpose {
     SendFailure = 19,
     FaultName = 20,
     WorkerStart = 21,
+    DirectHeartbeat = 22,
+    HealthCheck = 23,
+    HealthCheckTargets = 24,
 }
 
 /// Names a stream without paying for its generator.
@@ -115,6 +118,10 @@ impl Probability {
 
     pub fn of(probability: f64) -> Self {
         Self((probability.clamp(0.0, 1.0) * Self::ALWAYS.0 as f64) as u64)
+    }
+
+    pub fn value(self) -> f64 {
+        self.0 as f64 / Self::ALWAYS.0 as f64
     }
 
     /// The chance that at least one of two independent things happens.

@@ -1,7 +1,4 @@
 //! How a supervisor or a Storm worker uses ZooKeeper, and when it exits because a call failed.
-//!
-//! Only faults change what happens here. So the history is the same in every arm, and it can be
-//! worked out ahead of the rest of the run, as far as the next change in the faults.
 
 use std::collections::VecDeque;
 
@@ -9,24 +6,24 @@ use smallvec::SmallVec;
 
 use crate::faults::FaultState;
 use crate::net::Wire;
-use crate::sim::{Span, Time};
+use crate::sim::{ExitCause, Span, Time};
 use crate::zookeeper::{Client, ClientConfig, ClientEvent, Handler, Retry};
 
-/// Storm opens one handle to make sure of its root, then another that checks each directory.
-const START_UP_CALLS: u8 = 10;
 /// How many events may be worked out ahead, which bounds the memory that they take.
 const EVENTS_AHEAD: usize = 12;
 
 /// What a process does with its session.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LoopConfig {
+    /// Storm opens one handle to make sure of its root, and then another that makes these calls.
+    pub start_up_calls: u8,
     /// The pause between heartbeats.
     pub pause: Span,
     /// How many calls a heartbeat makes, one after the other.
     pub calls: u8,
     /// Whether a heartbeat ends by writing the process's ephemeral znode.
     pub keeps_znode: bool,
-    /// How long the process stays down after a call that failed on every try.
+    /// How long the process stays down after it has exited by itself.
     pub restart: Span,
     /// The events that the owner has no use for, and need not be woken by.
     pub ignored: &'static [SessionEvent],
@@ -37,7 +34,7 @@ pub(super) enum SessionEvent {
     Started,
     /// The process has finished its start-up calls.
     Ready,
-    Exited,
+    Exited(ExitCause),
     Connected,
     Disconnected,
     ZnodeCreated,
@@ -52,11 +49,20 @@ enum Phase {
     Beating,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Request {
     Read,
-    /// Creates the znode if it is missing, and else sets it. The reply says whether it is ours.
-    Write,
+    Set,
+    Create,
+}
+
+/// The znode as a request found it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Found {
+    Missing,
+    Own,
+    /// An earlier session's.
+    Other,
 }
 
 /// The process's ephemeral znode. Nobody else writes it, so it needs no tree around it.
@@ -65,16 +71,22 @@ struct Ephemeral {
     owner: Option<u32>,
     /// The events of the instant under way.
     events: SmallVec<[SessionEvent; 8]>,
-    client_events: VecDeque<ClientEvent<bool>>,
+    client_events: VecDeque<ClientEvent<Found>>,
 }
 
-impl Handler<Request, bool> for Ephemeral {
-    fn serve(&mut self, session: u32, request: Request) -> bool {
-        if matches!(request, Request::Write) && self.owner.is_none() {
-            self.owner = Some(session);
-            self.events.push(SessionEvent::ZnodeCreated);
+impl Handler<Request, Found> for Ephemeral {
+    fn serve(&mut self, session: u32, request: Request) -> Found {
+        match self.owner {
+            Some(owner) if owner == session => Found::Own,
+            Some(_) => Found::Other,
+            None => {
+                if request == Request::Create {
+                    self.owner = Some(session);
+                    self.events.push(SessionEvent::ZnodeCreated);
+                }
+                Found::Missing
+            }
         }
-        self.owner == Some(session)
     }
 
     #[inline]
@@ -82,7 +94,7 @@ impl Handler<Request, bool> for Ephemeral {
         !self.events.is_empty() || !self.client_events.is_empty()
     }
 
-    fn on_event(&mut self, event: ClientEvent<bool>) {
+    fn on_event(&mut self, event: ClientEvent<Found>) {
         self.client_events.push_back(event);
     }
 
@@ -102,6 +114,8 @@ pub(super) struct CuratorLoop {
     /// The next heartbeat or, while the process is down, its restart.
     timer: Time,
     calls_left: u8,
+    /// The call under way.
+    request: Request,
     /// Whether this session's last write found the znode its own; `None` before the first.
     owns_znode: Option<bool>,
     paused: bool,
@@ -109,7 +123,7 @@ pub(super) struct CuratorLoop {
     is_bare: bool,
     config: LoopConfig,
     znode: Ephemeral,
-    client: Client<Request, bool>,
+    client: Client<Request, Found>,
 }
 
 impl CuratorLoop {
@@ -120,6 +134,7 @@ impl CuratorLoop {
             phase: Phase::Down,
             timer: Time::NEVER,
             calls_left: 0,
+            request: Request::Read,
             owns_znode: None,
             paused: false,
             is_bare: client.retry == Retry::Never,
@@ -148,6 +163,27 @@ impl CuratorLoop {
         self.timer = Time::NEVER;
         self.calls_left = 0;
         self.owns_znode = None;
+    }
+
+    /// Ends the process in good order, which closes its session if it is connected.
+    pub fn shut_down(&mut self, now: Time) {
+        self.client.close(now, &mut self.znode);
+        self.kill(now);
+    }
+
+    /// Another thread ends the process, if it is still up once all that is due by `now` is done.
+    pub fn halt(&mut self, now: Time, cause: ExitCause) {
+        self.run(now);
+        if self.is_up() {
+            self.exit(now, cause);
+            self.react(now);
+        }
+    }
+
+    /// The next process has another id, so the znode of the last is nothing to it.
+    pub fn change_id(&mut self, now: Time) {
+        self.znode.owner.take().inspect(|_| self.znode.events.push(SessionEvent::ZnodeDeleted));
+        self.react(now);
     }
 
     pub fn set_faults(&mut self, now: Time, faults: &FaultState) {
@@ -235,16 +271,19 @@ impl CuratorLoop {
     }
 
     fn make_calls(&mut self, now: Time, calls: u8) {
-        self.calls_left = calls;
-        self.timer = Time::NEVER;
-        let writes = calls == 1 && self.phase == Phase::Beating && self.config.keeps_znode;
-        self.client.call(now, if writes { Request::Write } else { Request::Read }, &mut self.znode);
+        // A bare client's one write creates the znode if it is missing, and fails quietly if not.
+        self.call(now, calls, if self.is_bare { Request::Create } else { Request::Read });
+    }
+
+    fn call(&mut self, now: Time, calls_left: u8, request: Request) {
+        (self.calls_left, self.request, self.timer) = (calls_left, request, Time::NEVER);
+        self.client.call(now, request, &mut self.znode);
     }
 
     fn react(&mut self, now: Time) {
         loop {
             match self.znode.client_events.pop_front() {
-                Some(ClientEvent::Received(owns_znode)) => self.on_reply(now, owns_znode),
+                Some(ClientEvent::Received(found)) => self.on_reply(now, found),
                 Some(ClientEvent::Connected) => self.znode.events.push(SessionEvent::Connected),
                 Some(ClientEvent::Disconnected) => {
                     self.znode.events.push(SessionEvent::Disconnected)
@@ -278,15 +317,28 @@ impl CuratorLoop {
             && !self.paused
     }
 
-    fn on_reply(&mut self, now: Time, owns_znode: bool) {
+    fn on_reply(&mut self, now: Time, found: Found) {
         self.calls_left -= 1;
+        let writes = self.phase == Phase::Beating && self.config.keeps_znode && !self.is_bare;
+        match (self.request, found) {
+            _ if !writes || self.calls_left > 1 => {}
+            (Request::Read | Request::Set, Found::Missing) => {
+                return self.call(now, 1, Request::Create);
+            }
+            (Request::Read, _) => return self.call(now, 1, Request::Set),
+            // The create took effect, its answer was lost, and Curator tried it again.
+            (Request::Create, Found::Own | Found::Other) => {
+                return self.exit(now, ExitCause::NodeExists);
+            }
+            _ => {}
+        }
         match self.phase {
             _ if self.calls_left > 0 => self.make_calls(now, self.calls_left),
             Phase::FirstHandle => {
                 self.client.close(now, &mut self.znode);
                 self.client.start(now);
                 self.phase = Phase::StartingUp;
-                self.make_calls(now, START_UP_CALLS);
+                self.make_calls(now, self.config.start_up_calls);
             }
             Phase::StartingUp => {
                 self.phase = Phase::Beating;
@@ -294,18 +346,22 @@ impl CuratorLoop {
                 self.make_calls(now, self.config.calls);
             }
             Phase::Beating | Phase::Down => {
-                self.owns_znode = Some(owns_znode);
+                self.owns_znode = Some(found != Found::Other);
                 self.timer = now + self.config.pause;
             }
         }
     }
 
+    fn exit(&mut self, now: Time, cause: ExitCause) {
+        self.znode.events.push(SessionEvent::Exited(cause));
+        self.shut_down(now);
+        self.timer = now + self.config.restart;
+    }
+
     fn on_failure(&mut self, now: Time) {
         self.calls_left = 0;
         if !self.is_bare {
-            self.kill(now);
-            self.timer = now + self.config.restart;
-            self.znode.events.push(SessionEvent::Exited);
+            self.exit(now, ExitCause::RetriesExhausted);
         } else if self.owns_znode.is_some() {
             self.timer = now + self.config.pause;
         }

@@ -12,10 +12,7 @@ use smallvec::SmallVec;
 
 use crate::context::RunContext;
 use crate::faults::Faults;
-use crate::sim::{Span, Time, WorkerRef};
-
-/// `worker.heartbeat.frequency.secs`. A supervisor pauses this long between reports to Nimbus.
-const HEARTBEAT_PAUSE: Span = Span::from_secs(1);
+use crate::sim::{Time, WorkerRef};
 
 /// Some of one supervisor's workers. Storm gives a supervisor four slots unless told otherwise.
 type Workers = SmallVec<[WorkerRef; 4]>;

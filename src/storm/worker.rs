@@ -8,6 +8,7 @@ use crate::sim::{ExitCause, Span, StreamKey, Time};
 
 /// A running worker asks ZooKeeper whether its topology is active, and exits if it cannot.
 const REFRESH_ACTIVE: LoopConfig = LoopConfig {
+    start_up_calls: 11,
     pause: Span::from_secs(10),
     calls: 2,
     keeps_znode: false,
@@ -48,6 +49,10 @@ impl Worker {
         self.is_up
     }
 
+    pub fn started_at(&self) -> Time {
+        self.started_at
+    }
+
     pub fn is_paused(&self) -> bool {
         self.faults.paused
     }
@@ -86,8 +91,8 @@ impl Worker {
     pub fn on_timer(&mut self, now: Time) -> Option<ExitCause> {
         let curator = self.curator.as_mut().filter(|_| self.wake_at <= now)?;
         while let Some(event) = curator.next_event(now, now) {
-            if event == SessionEvent::Exited {
-                return Some(ExitCause::RetriesExhausted);
+            if let SessionEvent::Exited(cause) = event {
+                return Some(cause);
             }
             self.is_up = true;
         }

@@ -244,6 +244,8 @@ impl<'a> World<'a> {
         match output {
             Observed(event) => self.observe(event),
             Present(is_present) => self.nimbus.on_presence(id, is_present),
+            NewId => self.nimbus.on_new_id(id),
+            DirectHeartbeat { worker, at } => self.nimbus.on_direct_heartbeat(worker, at),
             SendFailed => self.nimbus.on_send_failure(id),
             Heartbeats { workers, at } => self.nimbus.on_heartbeats(id, &workers, at),
             HeartbeatsSteady(workers) => self.nimbus.on_heartbeats_steady(self.now, id, &workers),

@@ -2,20 +2,42 @@
 
 use std::collections::VecDeque;
 
+use crate::scenario::Timing;
 use crate::sim::{Span, Stream, Time};
 
-/// Both Storm and Twister2 try a call this many more times.
-const RETRIES: u32 = 5;
-/// `storm.zookeeper.connection.timeout`.
-const STORM_CONNECTION_WAIT: Span = Span::from_secs(15);
+/// Twister2 tries a call this many more times.
+const TWISTER2_RETRIES: u32 = 5;
+
+/// Storm's `StormBoundedExponentialBackoffRetry`, and its wait for a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct StormRetry {
+    pub retries: u32,
+    pub interval: Span,
+    pub ceiling: Span,
+    pub connection_timeout: Span,
+}
+
+impl StormRetry {
+    /// The sleep grows by powers of two, of milliseconds, and then in even steps to the ceiling.
+    fn sleep(self, retry: u32, random: &mut Stream) -> Span {
+        let [base, ceiling] = [self.interval, self.ceiling].map(|span| span.micros() / 1000);
+        let threshold = (1..).find(|power| 2_i64 << power >= (ceiling - base) / 2).unwrap_or(1);
+        if retry < threshold {
+            return Span::from_millis(base + (1 << retry) + random.below(1 << retry) as i64);
+        }
+        let step = ((ceiling - (1 << threshold)) / i64::from(self.retries - threshold)).max(1);
+        let steps = step * i64::from(retry - threshold) + random.below(step as u64) as i64;
+        Span::from_millis(ceiling.min(base + (1 << threshold) + steps))
+    }
+}
 
 /// What a client does about a call that lost its connection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Retry {
     /// Nothing: the call fails. One made while disconnected fails with the attempt under way.
     Never,
-    /// Storm's Curator: a call waits once for a connection, and its tries are about a second apart.
-    Storm,
+    /// Storm's Curator: a call waits for a connection before its first try alone.
+    Storm(StormRetry),
     /// Twister2's: the sleeps grow, and each try waits this long for a connection.
     Twister2(Span),
 }
@@ -61,7 +83,7 @@ impl<Q: Clone> Calls<Q> {
         if self.queue.is_empty() && !connected {
             self.timer = match self.retry {
                 Retry::Never => Time::NEVER,
-                Retry::Storm => now + STORM_CONNECTION_WAIT,
+                Retry::Storm(storm) => now + storm.connection_timeout,
                 Retry::Twister2(wait) => now + wait,
             };
         }
@@ -106,7 +128,7 @@ impl<Q: Clone> Calls<Q> {
         match (self.retry, std::mem::take(&mut self.sleeping)) {
             (Retry::Twister2(wait), true) => self.timer = now + wait,
             (Retry::Twister2(_), false) => return self.fail(now, random),
-            (Retry::Never | Retry::Storm, _) => {}
+            (Retry::Never | Retry::Storm(_), _) => {}
         }
         false
     }
@@ -116,10 +138,10 @@ impl<Q: Clone> Calls<Q> {
         self.queue.iter_mut().take(tried).for_each(|pending| pending.failures += 1);
         let retry = self.queue[0].failures - 1;
         let sleep = match self.retry {
-            Retry::Storm if retry < RETRIES => {
-                Span::from_millis(1000 + (1 << retry) + random.below(1 << retry) as i64)
+            Retry::Storm(storm) if retry < storm.retries.min(Timing::MAX_RETRIES) => {
+                storm.sleep(retry, random)
             }
-            Retry::Twister2(_) if retry < RETRIES => {
+            Retry::Twister2(_) if retry < TWISTER2_RETRIES => {
                 Span::from_secs(random.below(2 << retry).max(1) as i64)
             }
             _ => {

@@ -6,7 +6,7 @@ mod handler;
 mod sessions;
 mod tree;
 
-pub(crate) use calls::Retry;
+pub(crate) use calls::{Retry, StormRetry};
 pub(crate) use client::{Client, ClientConfig};
 pub(crate) use handler::{ClientEvent, Handler};
 pub(crate) use sessions::{ServerState, TICK};

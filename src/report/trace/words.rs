@@ -129,6 +129,10 @@ fn exit(cause: ExitCause) -> &'static str {
         ExitCause::LimitReached => "exits: it reached a restart limit",
         ExitCause::JobMissing => "exits: the job's znodes did not appear",
         ExitCause::Error => "exits: the job's code failed",
+        ExitCause::NodeExists => "exits: a create that it tried again found its own znode",
+        ExitCause::DownloadWithdrawn => "exits: an assignment was withdrawn in mid-download",
+        ExitCause::NimbusUnreachable => "exits: it could not reach Nimbus for a download",
+        ExitCause::HealthCheck => "exits: its health check failed",
     }
 }
 

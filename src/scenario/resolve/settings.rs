@@ -28,15 +28,10 @@ pub(super) fn check(file: &File, checker: &mut Checker<'_>) {
         }
     }
     let beat = timing.worker_heartbeat;
-    for (key, timeout) in [
-        ("timing.task_timeout", timing.task_timeout),
-        ("timing.supervisor_worker_timeout", timing.supervisor_worker_timeout),
-    ] {
-        if timeout <= beat {
-            let message =
-                format!("workers beat every {beat}, so all would time out; write more than {beat}");
-            checker.refuse(key, message);
-        }
+    if timing.task_timeout <= beat {
+        let message =
+            format!("workers beat every {beat}, so all would time out; write more than {beat}");
+        checker.refuse("timing.task_timeout", message);
     }
     checker.within(
         "timing.thrift_retries",

@@ -70,6 +70,10 @@ impl Backoff {
 impl Strategy for Backoff {
     fn round(&mut self, round: &mut Round<'_>) {
         let (now, needed) = (round.number(), self.settings.strikes_in_a_row);
+        for subject in self.strikes.forget_old_ids(round) {
+            self.ban_ends.cancel(subject);
+            self.histories.remove(&subject);
+        }
         while let Some(subject) = self.ban_ends.pop_due(now) {
             round.resume(subject);
             self.free(subject, now);

@@ -51,6 +51,10 @@ impl Damping {
 impl Strategy for Damping {
     fn round(&mut self, round: &mut Round<'_>) {
         let now = round.number();
+        for subject in self.strikes.forget_old_ids(round) {
+            self.ban_ends.cancel(subject);
+            self.penalties.remove(&subject);
+        }
         while let Some(subject) = self.ban_ends.pop_due(now) {
             round.resume(subject);
         }

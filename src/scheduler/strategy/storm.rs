@@ -51,6 +51,9 @@ impl Strategy for Storm {
     fn round(&mut self, round: &mut Round<'_>) {
         let now = round.number();
         let mut candidates = BTreeSet::from_iter(take(&mut self.relapsing));
+        for subject in self.strikes.forget_old_ids(round) {
+            self.ban_ends.cancel(subject);
+        }
         while let Some(subject) = self.ban_ends.pop_due(now) {
             round.resume(subject);
             candidates.insert(subject);

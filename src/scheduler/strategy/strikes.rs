@@ -66,6 +66,19 @@ impl Strikes {
         window
     }
 
+    /// Forgets the supervisors that have returned under a new id, and ends the bans on their old
+    /// ones. Returns all that had been struck under those.
+    pub fn forget_old_ids(&mut self, round: &mut Round<'_>) -> Vec<Subject> {
+        let mut forgotten = Vec::new();
+        for &supervisor in round.new_ids() {
+            self.known.insert(supervisor, round.ports(supervisor));
+            let subjects = Subject::from(supervisor)..=Slot { supervisor, port: u8::MAX }.into();
+            forgotten.extend(self.windows.extract_if(subjects, |_, _| true).map(|(it, _)| it));
+        }
+        forgotten.iter().for_each(|&subject| round.resume(subject));
+        forgotten
+    }
+
     /// This round's strikes: absences and bad slots by supervisor, then failed sends.
     pub fn take(&mut self, round: &Round<'_>) -> Vec<Strike> {
         let now = round.number();

@@ -15,6 +15,8 @@ pub(super) struct Assignment {
     /// worker has joined its job.
     pub grace_until: Time,
     pub has_failed: bool,
+    /// Its supervisor has since returned under a new id.
+    pub is_orphan: bool,
 }
 
 #[derive(Debug)]

@@ -3,12 +3,9 @@
 use crate::scenario::Setup;
 use crate::sim::{JobId, Span, SupervisorId, Time, WorkerRef};
 
-/// `supervisor.worker.heartbeats.max.timeout.secs`: how long a new Nimbus waits for reports.
-const RECOVERY_LIMIT: Span = Span::from_secs(600);
-
 #[derive(Debug)]
 pub(super) struct HeartbeatCache {
-    task_timeout: Span,
+    recovery_timeout: Span,
     /// By job and worker id. Storm keeps heartbeats by executor, so any copy of a worker counts.
     workers: Vec<Vec<Option<Time>>>,
     /// When each supervisor last reported.
@@ -20,7 +17,7 @@ pub(super) struct HeartbeatCache {
 impl HeartbeatCache {
     pub fn new(setup: &Setup, supervisors: usize) -> Self {
         Self {
-            task_timeout: setup.timing.task_timeout,
+            recovery_timeout: setup.timing.nimbus_recovery_timeout,
             workers: vec![Vec::new(); setup.jobs.len()],
             supervisors: vec![None; supervisors],
             recovering_since: None,
@@ -36,18 +33,20 @@ impl HeartbeatCache {
 
     pub fn record(&mut self, supervisor: SupervisorId, workers: &[WorkerRef], at: Time) {
         self.supervisors[supervisor.index()] = Some(at);
-        for worker in workers {
-            let last = &mut self.workers[worker.job.index()][worker.id as usize];
-            *last = Some(at).max(*last);
-        }
+        workers.iter().for_each(|&worker| self.record_worker(worker, at));
+    }
+
+    pub fn record_worker(&mut self, worker: WorkerRef, at: Time) {
+        let last = &mut self.workers[worker.job.index()][worker.id as usize];
+        *last = Some(at).max(*last);
     }
 
     pub fn last_of(&self, worker: WorkerRef) -> Option<Time> {
         self.workers[worker.job.index()][worker.id as usize]
     }
 
-    pub fn is_timed_out(&self, now: Time, worker: WorkerRef) -> bool {
-        self.last_of(worker).is_none_or(|at| now - at >= self.task_timeout)
+    pub fn is_timed_out(&self, now: Time, worker: WorkerRef, timeout: Span) -> bool {
+        self.last_of(worker).is_none_or(|at| now - at >= timeout)
     }
 
     /// A new Nimbus has no heartbeats.
@@ -63,7 +62,7 @@ impl HeartbeatCache {
     /// Whether a new Nimbus must go on waiting for any of these supervisors before it schedules.
     pub fn must_wait(&self, now: Time, mut expected: impl Iterator<Item = SupervisorId>) -> bool {
         self.recovering_since.is_some_and(|since| {
-            now - since <= RECOVERY_LIMIT
+            now - since <= self.recovery_timeout
                 && expected.any(|supervisor| self.supervisors[supervisor.index()] < Some(since))
         })
     }

@@ -12,13 +12,13 @@ use std::rc::Rc;
 use self::assignments::{Assignment, Assignments};
 use self::heartbeats::HeartbeatCache;
 use self::timeout_candidates::TimeoutCandidates;
-use super::{Env, HEARTBEAT_PAUSE, SupervisorAssignments};
+use super::{Env, SupervisorAssignments};
 use crate::context::RunContext;
 use crate::faults::{FaultChanges, FaultTarget};
 use crate::scenario::{Crash, Master};
 use crate::scheduler::{BlacklistScheduler, Reporter, StrategyFactory};
 use crate::sim::{Event, FailureCause, JobId, Purpose, Slot, Span, SupervisorId, Time, WorkerRef};
-use crate::zookeeper::{ServerState, TICK};
+use crate::zookeeper::TICK;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Output {
@@ -124,6 +124,16 @@ impl<'a> Nimbus<'a> {
         self.scheduler.set_present(supervisor, is_present);
     }
 
+    /// The supervisor's assignments belong to its old id, and stay until their workers time out.
+    pub fn on_new_id(&mut self, supervisor: SupervisorId) {
+        self.scheduler.report_new_id(supervisor);
+        for worker in Vec::from_iter(self.assignments.on(supervisor)) {
+            if let Some(assignment) = self.assignments.get_mut(worker) {
+                assignment.is_orphan = true;
+            }
+        }
+    }
+
     pub fn on_send_failure(&mut self, supervisor: SupervisorId) {
         self.scheduler.report_send_failure(supervisor);
     }
@@ -137,6 +147,11 @@ impl<'a> Nimbus<'a> {
         self.heartbeats.record(supervisor, workers, at);
     }
 
+    /// A worker's own heartbeat is no report from its supervisor, which a new Nimbus waits for.
+    pub fn on_direct_heartbeat(&mut self, worker: WorkerRef, at: Time) {
+        self.heartbeats.record_worker(worker, at);
+    }
+
     pub fn on_heartbeats_changed(&mut self, supervisor: SupervisorId) {
         self.candidates.insert(supervisor);
     }
@@ -145,7 +160,8 @@ impl<'a> Nimbus<'a> {
     pub fn on_heartbeats_steady(&mut self, now: Time, id: SupervisorId, workers: &[WorkerRef]) {
         let is_fresh = |worker: WorkerRef| {
             workers.contains(&worker)
-                && self.heartbeats.last_of(worker) >= Some(now - HEARTBEAT_PAUSE)
+                && self.heartbeats.last_of(worker)
+                    >= Some(now - self.run.setup.timing.worker_heartbeat)
         };
         if self.storm_workers_on(id).count() == workers.len()
             && self.storm_workers_on(id).all(is_fresh)
@@ -180,7 +196,8 @@ impl<'a> Nimbus<'a> {
                 self.scheduler.set_ports(supervisor, faults.offered_ports(node));
             }
         }
-        self.can_schedule = faults.nimbus_runs() && faults.zookeeper() == ServerState::Running;
+        self.can_schedule = faults.nimbus_serves();
+        changes.rebalanced().for_each(|job| self.scheduler.rebalance(job));
         let is_down = faults.nimbus().crashes.kills(Crash::Nimbus);
         let began = changes.crashes_with_master_host(FaultTarget::Master(Master::Nimbus));
         if !self.is_crashed && (is_down || began.kills(Crash::Nimbus)) {
@@ -203,8 +220,10 @@ impl<'a> Nimbus<'a> {
         self.time_out_storm_workers(now, &candidates, out);
         self.time_out_launches(now, out);
         for worker in std::mem::take(&mut self.failed) {
-            if self.is_assigned(worker) {
-                self.scheduler.report_dead(worker.job, worker.id);
+            match self.assignments.get(worker) {
+                Some(it) if it.is_orphan => self.scheduler.report_orphan(worker.job, worker.id),
+                Some(_) => self.scheduler.report_dead(worker.job, worker.id),
+                None => {}
             }
         }
         self.schedule(now, out)?;
@@ -218,6 +237,11 @@ impl<'a> Nimbus<'a> {
 
     fn storm_workers_on(&self, supervisor: SupervisorId) -> impl Iterator<Item = WorkerRef> {
         self.assignments.on(supervisor).filter(|&worker| self.run.is_storm(worker))
+    }
+
+    fn task_timeout(&self, worker: WorkerRef) -> Span {
+        let timing = &self.run.setup.timing;
+        timing.for_job(timing.task_timeout, self.run.job_of(worker))
     }
 
     /// A crash loses the blacklist. The assignments are in ZooKeeper, and stay.
@@ -245,7 +269,7 @@ impl<'a> Nimbus<'a> {
         for worker in workers {
             if let Some(&Assignment { made_at, grace_until, .. }) = self.assignments.get(worker)
                 && now >= grace_until
-                && self.heartbeats.is_timed_out(now, worker)
+                && self.heartbeats.is_timed_out(now, worker, self.task_timeout(worker))
             {
                 match self.heartbeats.last_of(worker).filter(|&at| at > made_at) {
                     Some(at) => {
@@ -315,6 +339,7 @@ impl<'a> Nimbus<'a> {
     fn assign(&mut self, now: Time, worker: WorkerRef, slot: Slot) {
         let mut grace_until = now + self.run.setup.timing.launch_timeout;
         if self.run.is_storm(worker) {
+            grace_until = grace_until.max(now + self.task_timeout(worker));
             // The warm-up stands for a long, quiet past, so its launch grace is spent by time 0.
             if now == self.run.first_round {
                 grace_until = grace_until.min(Time::ZERO);
@@ -323,7 +348,14 @@ impl<'a> Nimbus<'a> {
         } else {
             self.launching.push_back((grace_until, worker));
         }
-        let assignment = Assignment { worker, slot, made_at: now, grace_until, has_failed: false };
+        let assignment = Assignment {
+            worker,
+            slot,
+            made_at: now,
+            grace_until,
+            has_failed: false,
+            is_orphan: false,
+        };
         self.assignments.insert(assignment);
     }
 }

@@ -6,18 +6,16 @@ use crate::sim::{ExitCause, Slot, Span, StreamKey, Time, WorkerRef};
 use crate::storm::Env;
 use crate::storm::worker::Worker;
 
-/// `supervisor.monitor.frequency.secs`.
-const CHECK_EVERY: Span = Span::from_secs(3);
-
 /// The times at which a supervisor looks at its slots.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Monitor {
     pub phase: Span,
+    pub period: Span,
 }
 
 impl Monitor {
     pub fn check_after(self, time: Time) -> Time {
-        time.next_on_grid(Time::at(self.phase), CHECK_EVERY)
+        time.next_on_grid(Time::at(self.phase), self.period)
     }
 }
 
@@ -26,6 +24,10 @@ struct StormProcess {
     worker: Worker,
     /// When the supervisor gives up waiting for a heartbeat, and kills the process.
     deadline: Time,
+    /// Until then the job's other workers have not all read its address.
+    reachable_at: Time,
+    /// When it next looks at its assignment, once that would show that it has been moved.
+    sees_move_at: Time,
     /// What the last [`Output::WorkerRuns`] announced.
     was_running: bool,
 }
@@ -44,17 +46,25 @@ impl Container {
         Self { worker, slot, storm: None }
     }
 
-    /// The worker must be up by `deadline`.
+    /// The worker must be up by `deadline`, and is of no use to its job before `reachable_at`.
     pub fn start_storm(
         env: Env<'_>,
         worker: WorkerRef,
         slot: Slot,
         session: StreamKey,
-        deadline: Time,
+        monitor: Monitor,
+        [deadline, reachable_at]: [Time; 2],
     ) -> Self {
         let process = Worker::start(env, session, faults_on(env, worker, slot));
-        let deadline = if process.is_up() { Time::NEVER } else { deadline };
-        let storm = StormProcess { worker: process, deadline, was_running: false };
+        let deadline =
+            if process.is_up() { beat_deadline(env, worker, monitor, false) } else { deadline };
+        let storm = StormProcess {
+            worker: process,
+            deadline,
+            reachable_at,
+            sees_move_at: Time::NEVER,
+            was_running: false,
+        };
         Self { worker, slot, storm: Some(Box::new(storm)) }
     }
 
@@ -71,13 +81,27 @@ impl Container {
         self.storm.as_ref().is_some_and(|storm| storm.worker.is_beating())
     }
 
-    /// Only a supervisor that is serving enforces the deadline.
-    pub fn wake_at(&self, is_serving: bool) -> Time {
-        match &self.storm {
-            Some(storm) if is_serving => storm.worker.wake_at().min(storm.deadline),
-            Some(storm) => storm.worker.wake_at(),
-            None => Time::NEVER,
+    pub fn is_hung(&self) -> bool {
+        self.storm.as_ref().is_some_and(|storm| storm.worker.is_paused())
+    }
+
+    /// A Storm worker's next look at its assignment, which takes `delay`, shows that it has been moved.
+    pub fn note_move(&mut self, env: Env<'_>, delay: Span) {
+        if let Some(storm) = self.storm.as_mut().filter(|it| it.sees_move_at == Time::NEVER) {
+            let refresh = env.run.setup.timing.worker_refresh;
+            storm.sees_move_at = env.now.next_on_grid(storm.worker.started_at(), refresh) + delay;
         }
+    }
+
+    /// Only a supervisor that is serving enforces the deadline.
+    pub fn wake_at(&self, now: Time, is_serving: bool) -> Time {
+        let Some(storm) = &self.storm else { return Time::NEVER };
+        let timers = [
+            is_serving.then_some(storm.deadline),
+            (storm.reachable_at > now).then_some(storm.reachable_at),
+            storm.worker.is_running().then_some(storm.sees_move_at),
+        ];
+        timers.into_iter().flatten().fold(storm.worker.wake_at(), Time::min)
     }
 
     pub fn on_faults(&mut self, env: Env<'_>, monitor: Monitor, out: &mut Vec<Output>) {
@@ -87,31 +111,47 @@ impl Container {
         let was_paused = storm.worker.is_paused();
         storm.worker.on_faults(env, faults_on(env, self.worker, self.slot));
         if storm.worker.is_up() && storm.worker.is_paused() != was_paused {
-            let timeout = env.run.setup.timing.supervisor_worker_timeout;
-            storm.deadline =
-                if was_paused { Time::NEVER } else { monitor.check_after(env.now + timeout) };
+            storm.deadline = beat_deadline(env, self.worker, monitor, !was_paused);
         }
     }
 
-    /// Runs a Storm worker up to `now`, and says why it must end, if it must.
-    pub fn advance(&mut self, now: Time, is_serving: bool) -> Option<ExitCause> {
-        let storm = self.storm.as_mut()?;
+    /// Runs a Storm worker up to now, and says why it must end, if it must.
+    pub fn advance(
+        &mut self,
+        env: Env<'_>,
+        monitor: Monitor,
+        is_serving: bool,
+    ) -> Option<ExitCause> {
+        let (now, storm) = (env.now, self.storm.as_mut()?);
         let was_up = storm.worker.is_up();
         let exit = storm.worker.on_timer(now);
         if storm.worker.is_up() && !was_up {
-            storm.deadline = Time::NEVER;
+            storm.deadline = beat_deadline(env, self.worker, monitor, false);
         }
-        exit.or((is_serving && storm.deadline <= now).then_some(ExitCause::Killed))
+        let sees_move = storm.worker.is_running() && storm.sees_move_at <= now;
+        exit.or(sees_move.then_some(ExitCause::Replaced))
+            .or((is_serving && storm.deadline <= now).then_some(ExitCause::Killed))
     }
 
     /// Says so if a Storm worker has begun or stopped working.
-    pub fn report(&mut self, out: &mut Vec<Output>) {
+    pub fn report(&mut self, now: Time, out: &mut Vec<Output>) {
         if let Some(storm) = &mut self.storm
-            && storm.was_running != storm.worker.is_running()
+            && storm.was_running != (storm.worker.is_running() && storm.reachable_at <= now)
         {
             storm.was_running = !storm.was_running;
             out.push(Output::WorkerRuns(self.worker, storm.was_running));
         }
+    }
+}
+
+/// When the supervisor kills a worker that is up, and whose last heartbeat is of now.
+fn beat_deadline(env: Env<'_>, worker: WorkerRef, monitor: Monitor, is_hung: bool) -> Time {
+    let timing = &env.run.setup.timing;
+    let timeout = timing.for_job(timing.supervisor_worker_timeout, env.run.job_of(worker));
+    if is_hung || timeout < timing.worker_heartbeat {
+        monitor.check_after(env.now + timeout)
+    } else {
+        Time::NEVER
     }
 }
 

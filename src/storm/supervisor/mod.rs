@@ -1,7 +1,10 @@
 //! The supervisor: it keeps its znode, fetches its assignments, runs workers, and reports their
 //! heartbeats to Nimbus.
 
+mod assignment;
 mod container;
+mod direct_heartbeats;
+mod health_check;
 mod localizer;
 mod nimbus_client;
 mod reporter;
@@ -11,6 +14,7 @@ mod sync;
 
 use std::rc::Rc;
 
+use self::container::Monitor;
 use self::nimbus_client::NimbusClient;
 use self::session::{Status, SupervisorSession};
 use self::slots::Slots;
@@ -18,13 +22,15 @@ use super::curator::SessionEvent;
 use super::{Env, SupervisorAssignments, Workers};
 use crate::faults::{FaultChanges, FaultTarget};
 use crate::scenario::Crash;
-use crate::sim::{Event, ExitCause, NodeId, Purpose, Slot, SupervisorId, Time, WorkerRef};
+use crate::sim::{Event, ExitCause, NodeId, Purpose, Slot, Span, SupervisorId, Time, WorkerRef};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Output {
     Observed(Event),
     /// The supervisor's znode was created (`true`) or deleted.
     Present(bool),
+    /// The znode that has just been created is under a new id.
+    NewId,
     /// Nimbus's push of an assignment failed.
     SendFailed,
     /// A report of these workers' heartbeats reached Nimbus, now or earlier.
@@ -32,7 +38,12 @@ pub(crate) enum Output {
         workers: Workers,
         at: Time,
     },
-    /// A report of exactly these workers will reach Nimbus every second, until the next
+    /// A heartbeat that the worker sent itself reached Nimbus, now or earlier.
+    DirectHeartbeat {
+        worker: WorkerRef,
+        at: Time,
+    },
+    /// Each report will reach Nimbus at once, and name exactly these workers, until the next
     /// [`Output::HeartbeatsChanged`].
     HeartbeatsSteady(Workers),
     HeartbeatsChanged,
@@ -74,6 +85,8 @@ pub(crate) struct Supervisor {
     session: Option<Box<SupervisorSession>>,
     /// Until Nimbus gives it a worker, it has nothing to do.
     work: Option<Box<Work>>,
+    /// Whether its next znode is under a new id.
+    has_lost_id: bool,
 }
 
 #[derive(Debug)]
@@ -89,7 +102,7 @@ impl Supervisor {
         let node = cluster.host_of(id);
         let is_untouched = env.run.shortcuts && cluster.node(node).joins_at.is_none();
         let session = (!is_untouched).then(|| SupervisorSession::new(env, id));
-        Self { id, node, session, work: None }
+        Self { id, node, session, work: None, has_lost_id: false }
     }
 
     pub fn is_present(&self) -> bool {
@@ -113,17 +126,23 @@ impl Supervisor {
     /// The faults on the node, on its workers' jobs or on the master have changed.
     pub fn on_faults(&mut self, env: Env<'_>, changes: &FaultChanges, out: &mut Vec<Output>) {
         let crashes = changes.crashes(FaultTarget::Node(self.node)).kills(Crash::Supervisor);
+        self.has_lost_id |= changes.loses_id(self.node);
         if SupervisorSession::is_affected(self.session.as_deref(), env, self.node, crashes) {
             let session = self.session.get_or_insert_with(|| SupervisorSession::new(env, self.id));
             if session.on_faults(env, self.node, crashes) {
-                self.on_exit(env, ExitCause::Crashed, out);
+                let is_drained = env.faults.node(self.node).drained;
+                self.on_exit(
+                    env,
+                    if is_drained { ExitCause::Killed } else { ExitCause::Crashed },
+                    out,
+                );
             }
             self.run_session(env, out);
         }
         if let Some(work) = &mut self.work {
             let link = env.faults.link_to_nimbus(self.node);
             if link != *work.nimbus.wire().link() {
-                work.slots.set_download_link(&link);
+                work.slots.set_download_link(env.now, &link);
                 work.nimbus.set_link(env.now, link, out);
             }
             work.slots.on_faults(env, changes, out);
@@ -147,9 +166,13 @@ impl Supervisor {
             if is_serving {
                 // Its calls have been going on since its link or its process last changed.
                 let since = env.faults.link_to_nimbus_since(self.node).max(status.since);
-                nimbus.start_calls(since.unwrap_or(env.run.first_round - sync::POLL_EVERY));
+                nimbus.start_calls(env, since.unwrap_or(env.run.first_round - sync::POLL_EVERY));
             }
-            let slots = Slots::new(self.id, self.node, phase);
+            let slots = Slots::new(
+                self.id,
+                self.node,
+                Monitor { phase, period: env.run.setup.timing.supervisor_monitor },
+            );
             Box::new(Work { wake_at: Time::NEVER, nimbus, slots })
         });
         work.nimbus.publish(env.now, assignments);
@@ -188,6 +211,9 @@ impl Supervisor {
         while let Some(event) = self.session.as_mut().and_then(|it| it.next_event(env)) {
             match event {
                 SessionEvent::ZnodeCreated => {
+                    if std::mem::take(&mut self.has_lost_id) {
+                        out.push(Output::NewId);
+                    }
                     out.push(Output::Present(true));
                     out.push(Output::Observed(Event::SupervisorPresent { supervisor }));
                 }
@@ -199,38 +225,72 @@ impl Supervisor {
                     out.push(Output::Observed(Event::SupervisorDisconnected { supervisor }));
                 }
                 SessionEvent::Connected => {
-                    if self.work.as_ref().is_some_and(|work| work.nimbus.has_assignments()) {
+                    if self.work.as_ref().is_some_and(|work| work.nimbus.unread().is_some()) {
                         self.run_slots(env, out);
                     }
                 }
                 SessionEvent::Started => {
                     out.push(Output::Observed(Event::SupervisorStarted { supervisor }));
+                    if self.has_lost_id {
+                        self.take_new_id(env, out);
+                    }
                 }
                 SessionEvent::Ready => self.run_slots(env, out),
-                SessionEvent::Exited => self.on_exit(env, ExitCause::RetriesExhausted, out),
+                SessionEvent::Exited(cause) => self.on_exit(env, cause, out),
             }
         }
     }
 
+    fn take_new_id(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
+        self.session.iter_mut().for_each(|session| session.change_id(env.now));
+        if let Some(work) = &mut self.work {
+            work.slots.on_new_id(env, work.nimbus.published(), out);
+        }
+        self.run_slots(env, out);
+    }
+
     fn on_exit(&mut self, env: Env<'_>, cause: ExitCause, out: &mut Vec<Output>) {
         out.push(Output::Observed(Event::SupervisorExited { supervisor: self.id, cause }));
+        if let Some(work) = &mut self.work {
+            work.slots.on_supervisor_exit();
+            if cause == ExitCause::HealthCheck {
+                work.slots.kill_all(env, ExitCause::Killed, out);
+            }
+        }
         self.run_slots(env, out);
     }
 
     /// Does all that is due now for Nimbus and for the workers.
     fn run_slots(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
-        let (is_serving, is_connected) = (self.is_serving(env), self.status().is_connected);
+        let (is_serving, status) = (self.is_serving(env), self.status());
         let Some(Work { wake_at, nimbus, slots }) = self.work.as_deref_mut() else { return };
-        nimbus.advance(env.now, is_serving && env.faults.nimbus_runs(), out);
+        nimbus.advance(env, is_serving, status.since == Some(env.now), out);
         // Before its slots see new assignments, a supervisor reads about their jobs in ZooKeeper.
-        let can_read = |new: &SupervisorAssignments| is_connected || new.slots.is_empty();
+        let can_read = |new: &SupervisorAssignments| status.is_connected || new.slots.is_empty();
         if let Some(assignments) = nimbus.take_assignments(|new| is_serving && can_read(new)) {
             slots.assign(env, &assignments, out);
         }
-        slots.advance(env, is_serving, nimbus.wire(), out);
+        // A worker asks its supervisor for its assignment. If that is down, it asks ZooKeeper.
+        if !status.is_ready {
+            slots.note_moves(env, nimbus.published(), env.run.setup.timing.refusal_time());
+        } else if let Some(unread) = nimbus.unread() {
+            slots.note_moves(env, unread, Span::ZERO);
+        }
+        let outcome = slots.advance(env, is_serving, nimbus.wire(), out);
         if env.run.has_storm_jobs {
-            nimbus.set_beating(env.now, slots.beating(env), out);
+            nimbus.set_beating(env.now, slots.reported(env), out);
+            let beat_directly = !status.is_ready && env.faults.nimbus_serves();
+            nimbus.set_direct(
+                env,
+                &if beat_directly { slots.beating(env) } else { Workers::new() },
+                out,
+            );
         }
         *wake_at = nimbus.wake_at().min(slots.wake_at(env, is_serving)).max(env.now);
+        if let Err(cause) = outcome {
+            let session = self.session.get_or_insert_with(|| SupervisorSession::new(env, self.id));
+            session.halt(env.now, cause);
+            self.run_session(env, out);
+        }
     }
 }

@@ -1,13 +1,14 @@
-//! The supervisor's calls to and from Nimbus, which share one link and stop and start together.
+//! The calls between a supervisor's node and Nimbus, which share one link.
 
 use std::rc::Rc;
 
 use super::Output;
+use super::direct_heartbeats::DirectHeartbeats;
 use super::reporter::HeartbeatReporter;
 use super::sync::{AssignmentSync, POLL_EVERY};
-use crate::net::{Link, Wire};
-use crate::sim::{Event, Purpose, Span, SupervisorId, Time};
-use crate::storm::{Env, HEARTBEAT_PAUSE, SupervisorAssignments, Workers};
+use crate::net::{CallConfig, Link, Wire};
+use crate::sim::{Event, Purpose, Span, SupervisorId, Time, WorkerRef};
+use crate::storm::{Env, SupervisorAssignments, Workers};
 
 #[derive(Debug)]
 pub(super) struct NimbusClient {
@@ -19,6 +20,7 @@ pub(super) struct NimbusClient {
     sync: AssignmentSync,
     /// There is a reporter only in a scenario with Storm jobs.
     reporter: Option<Box<HeartbeatReporter>>,
+    direct: DirectHeartbeats,
 }
 
 impl NimbusClient {
@@ -27,12 +29,13 @@ impl NimbusClient {
         let run = env.run;
         let link = env.faults.link_to_nimbus(run.setup.cluster.host_of(supervisor));
         let wire = |purpose| run.wire(link.clone(), run.key(purpose, supervisor.0));
-        let reporter = || HeartbeatReporter::new(wire(Purpose::HeartbeatReport), run.shortcuts);
+        let reporter = || HeartbeatReporter::new(run, wire(Purpose::HeartbeatReport));
         Self {
             supervisor,
             phase,
             is_calling: false,
-            sync: AssignmentSync::new(wire(Purpose::AssignmentPoll), run.shortcuts),
+            sync: AssignmentSync::new(run, wire(Purpose::AssignmentPoll)),
+            direct: DirectHeartbeats::default(),
             reporter: run.has_storm_jobs.then(|| Box::new(reporter())),
         }
     }
@@ -47,11 +50,14 @@ impl NimbusClient {
     }
 
     /// Drops the calls under way, and calls from `start` on. `Time::NEVER` stops the calls.
-    pub fn start_calls(&mut self, start: Time) {
+    pub fn start_calls(&mut self, env: Env<'_>, start: Time) {
         self.is_calling = start != Time::NEVER;
         self.sync.restart(start + self.phase);
         if let Some(reporter) = &mut self.reporter {
-            reporter.restart(start + self.phase / (POLL_EVERY / HEARTBEAT_PAUSE));
+            let share = self.phase.seconds() / POLL_EVERY.seconds();
+            reporter.restart(
+                start + Span::from_seconds(share * env.run.setup.timing.worker_heartbeat.seconds()),
+            );
         }
     }
 
@@ -59,6 +65,7 @@ impl NimbusClient {
         if let Some(reporter) = self.reporter_to_change(now, out) {
             reporter.set_link(link.clone());
         }
+        self.direct.set_link(now, &link, out);
         self.sync.set_link(now, &link);
     }
 
@@ -69,31 +76,43 @@ impl NimbusClient {
 
     /// Nimbus pushes what it last published. A supervisor that is not serving never answers.
     pub fn push(&mut self, env: Env<'_>, is_serving: bool, out: &mut Vec<Output>) {
-        let version = self.sync.published_version();
+        let version = self.sync.published().version;
         let key = |purpose| env.run.key(purpose, self.supervisor.0).incarnation(version);
         let node = env.faults.node(env.run.setup.cluster.host_of(self.supervisor));
         let failure = node.send_failure.or(env.faults.nimbus().send_failure);
         if !is_serving || key(Purpose::SendFailure).stream().hits(failure) {
             self.fail_send(out);
         } else {
-            self.sync.push(env.now, key(Purpose::AssignmentPush));
+            let timeout = env.run.setup.timing.supervisor_thrift_timeout;
+            let call = CallConfig { timeout, ..env.run.nimbus_call(1) };
+            self.sync.push(env.now, call, key(Purpose::AssignmentPush));
         }
     }
 
-    /// Starts or stops the calls, and runs the pushes and polls up to `now`.
-    pub fn advance(&mut self, now: Time, can_call: bool, out: &mut Vec<Output>) {
+    /// Starts or stops the calls, and runs the pushes and polls up to now. A supervisor that has
+    /// just started polls at once.
+    pub fn advance(&mut self, env: Env<'_>, is_serving: bool, is_new: bool, out: &mut Vec<Output>) {
+        let (now, can_call) = (env.now, is_serving && env.faults.nimbus_serves());
         if can_call != self.is_calling {
             self.reporter_to_change(now, out);
-            self.start_calls(if can_call { now } else { Time::NEVER });
+            self.start_calls(env, if can_call { now } else { Time::NEVER });
+            if can_call && is_new {
+                self.sync.restart(now);
+            }
         }
         for _ in 0..self.sync.advance(now) {
             self.fail_send(out);
         }
     }
 
-    /// Whether assignments have arrived that the supervisor has yet to act on.
-    pub fn has_assignments(&self) -> bool {
-        self.sync.has_unread()
+    /// The assignments that have arrived, if the supervisor has yet to act on them.
+    pub fn unread(&self) -> Option<&SupervisorAssignments> {
+        self.sync.unread()
+    }
+
+    /// The assignments as they stand in ZooKeeper.
+    pub fn published(&self) -> &SupervisorAssignments {
+        self.sync.published()
     }
 
     pub fn take_assignments(
@@ -112,7 +131,13 @@ impl NimbusClient {
         }
     }
 
+    /// These workers send their heartbeats themselves from now on.
+    pub fn set_direct(&mut self, env: Env<'_>, workers: &[WorkerRef], out: &mut Vec<Output>) {
+        self.direct.set_senders(env, workers, self.sync.wire().link(), out);
+    }
+
     pub fn flush_heartbeats(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
+        self.direct.flush(env.now, out);
         let Some(reporter) = &mut self.reporter else { return };
         reporter.advance(env.now, out);
         if reporter

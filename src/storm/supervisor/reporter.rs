@@ -1,10 +1,10 @@
 //! The thread that reports Storm workers' heartbeats to Nimbus, each time on a new connection.
 
 use super::Output;
-use super::sync::NIMBUS_CALL;
+use crate::context::RunContext;
 use crate::net::{Cadence, Link, Progress, Repeater, Wire};
 use crate::sim::Time;
-use crate::storm::{HEARTBEAT_PAUSE, Workers};
+use crate::storm::Workers;
 
 #[derive(Debug)]
 pub(super) struct HeartbeatReporter {
@@ -16,9 +16,10 @@ pub(super) struct HeartbeatReporter {
 }
 
 impl HeartbeatReporter {
-    pub fn new(wire: Wire, shortcuts: bool) -> Self {
+    pub fn new(run: &RunContext<'_>, wire: Wire) -> Self {
+        let cadence = Cadence::Pause(run.setup.timing.worker_heartbeat);
         Self {
-            calls: Repeater::new(NIMBUS_CALL, Cadence::Pause(HEARTBEAT_PAUSE), wire, shortcuts),
+            calls: Repeater::new(run.nimbus_call(2), cadence, wire, run.shortcuts),
             beating: Workers::new(),
             carried: Workers::new(),
         }

@@ -1,15 +1,18 @@
 //! The supervisor's process and its ephemeral znode, which is what Nimbus takes for its presence.
 
+use super::health_check::{self, CHECK_EVERY, GUARD_EVERY};
 use crate::faults::FaultState;
 use crate::net::Link;
 use crate::scenario::{Client, Crash};
-use crate::sim::{NodeId, Purpose, Span, SupervisorId, Time};
+use crate::sim::{ExitCause, NodeId, Purpose, Span, SupervisorId, Time};
 use crate::storm::Env;
 use crate::storm::curator::{CuratorLoop, LoopConfig, SessionEvent};
 use crate::zookeeper::{ClientConfig, Retry};
 
 /// Storm checks the parent and the znode, and then writes.
 const STORM_CALLS_PER_BEAT: u8 = 3;
+/// A supervisor checks each of Storm's directories.
+const START_UP_CALLS: u8 = 10;
 
 /// What the supervisor's process is doing now. Its Curator loop may have run further.
 #[derive(Clone, Copy, Debug)]
@@ -34,10 +37,15 @@ impl Status {
 
 #[derive(Debug)]
 pub(super) struct SupervisorSession {
+    supervisor: SupervisorId,
     wake_at: Time,
     status: Status,
     /// A crash that lasts, or a node outside the cluster, keeps the process from starting.
     is_kept_down: bool,
+    /// The next health check that could fail.
+    check_at: Time,
+    /// When the restart guard next tries its check, while it keeps the process down.
+    guard_at: Time,
     faults: FaultState,
     curator: CuratorLoop,
 }
@@ -48,16 +56,18 @@ impl SupervisorSession {
         let (run, setup, timing) = (env.run, env.run.setup, &env.run.setup.timing);
         let is_storm = setup.zookeeper.runs_storm_routine(timing);
         let config = LoopConfig {
+            start_up_calls: START_UP_CALLS,
             pause: timing.supervisor_heartbeat.unwrap_or(Span::FOREVER),
             calls: if is_storm { STORM_CALLS_PER_BEAT } else { 1 },
             keeps_znode: true,
-            restart: timing.supervisor_restart.unwrap_or(Span::FOREVER),
+            restart: if is_guarded(env) { Span::FOREVER } else { restart_delay(env) },
             ignored: if setup.jobs.is_empty() { &[SessionEvent::Connected] } else { &[] },
         };
+        let curator = run.curator_config(timing.supervisor_session);
         let client = ClientConfig {
-            retry: if is_storm { Retry::Storm } else { Retry::Never },
+            retry: if is_storm { curator.retry } else { Retry::Never },
             expires_locally: setup.zookeeper.client == Client::Curator,
-            ..run.curator_config(timing.supervisor_session)
+            ..curator
         };
         let wire = run.wire(Link::default(), run.key(Purpose::SupervisorSession, supervisor.0));
         let mut curator = CuratorLoop::new(config, client, wire);
@@ -70,6 +80,9 @@ impl SupervisorSession {
             curator.catch_up(env.now);
         }
         Box::new(Self {
+            supervisor,
+            check_at: Time::NEVER,
+            guard_at: Time::NEVER,
             wake_at: env.now,
             status: if joins_late { Status::DOWN } else { Status::UP },
             is_kept_down: joins_late,
@@ -95,7 +108,7 @@ impl SupervisorSession {
             Some(this) => this.faults == faults && this.is_kept_down == is_kept_down,
             None => faults == FaultState::default() && !is_kept_down,
         };
-        !is_same || crashes && !is_kept_down
+        !is_same || crashes && !is_kept_down || env.run.setup.health_check.is_some()
     }
 
     /// Returns whether the faults killed the process.
@@ -105,13 +118,17 @@ impl SupervisorSession {
         let was_kept_down = std::mem::replace(&mut self.is_kept_down, is_kept_down(env, node));
         let is_killed = crashes || self.is_kept_down;
         let exits = is_killed && self.curator.is_up();
+        if exits && env.faults.node(node).drained {
+            self.curator.shut_down(env.now);
+        }
         if is_killed {
             self.curator.kill(env.now);
+            self.guard_at = Time::NEVER;
         }
         self.faults = env.faults.for_process(node, None);
         self.curator.set_faults(env.now, &self.faults);
         if (is_killed || was_kept_down) && !self.is_kept_down {
-            self.curator.start(env.now);
+            if is_guarded(env) { self.guard_at = env.now } else { self.curator.start(env.now) }
         }
         if exits {
             self.status.exit(env.now);
@@ -119,10 +136,23 @@ impl SupervisorSession {
         exits
     }
 
+    /// One of the supervisor's other threads ends the process.
+    pub fn halt(&mut self, now: Time, cause: ExitCause) {
+        self.curator.halt(now, cause);
+    }
+
+    pub fn change_id(&mut self, now: Time) {
+        self.curator.change_id(now);
+    }
+
     /// Takes the next event of this instant, and applies it to the status.
     pub fn next_event(&mut self, env: Env<'_>) -> Option<SessionEvent> {
-        let faults_last_until = env.faults.next_at().min(env.run.end) - Span::MICROSECOND;
-        let until = if env.run.shortcuts { faults_last_until.max(env.now) } else { env.now };
+        self.run_health_check(env);
+        // A shortcut: where only faults can change the session, it runs ahead to their next change.
+        let run = env.run;
+        let runs_ahead = run.shortcuts && !run.has_storm_jobs && run.setup.health_check.is_none();
+        let faults_last_until = env.faults.next_at().min(run.end) - Span::MICROSECOND;
+        let until = if runs_ahead { faults_last_until.max(env.now) } else { env.now };
         let event = self.curator.next_event(env.now, until);
         match event {
             Some(SessionEvent::ZnodeCreated) => self.status.is_present = true,
@@ -133,12 +163,59 @@ impl SupervisorSession {
                 self.status.is_ready = true;
                 self.status.since = Some(env.now);
             }
-            Some(SessionEvent::Exited) => self.status.exit(env.now),
+            Some(SessionEvent::Exited(_)) => {
+                self.status.exit(env.now);
+                if is_guarded(env) {
+                    self.guard_at = env.now + restart_delay(env);
+                }
+            }
             Some(SessionEvent::Started) => {}
-            None => self.wake_at = self.curator.wake_at(),
+            None => {
+                self.check_at = self.next_check(env);
+                self.wake_at = self.curator.wake_at().min(self.check_at).min(self.guard_at);
+            }
         }
         event
     }
+
+    fn run_health_check(&mut self, env: Env<'_>) {
+        let Some(check) = &env.run.setup.health_check else { return };
+        let passes = || health_check::passes(env, check, self.supervisor);
+        if self.check_at <= env.now {
+            self.check_at = Time::NEVER;
+            if self.status.is_ready && !self.faults.paused && !passes() {
+                self.curator.halt(env.now, ExitCause::HealthCheck);
+            }
+        } else if self.guard_at <= env.now {
+            self.guard_at = env.now + GUARD_EVERY;
+            if passes() {
+                self.guard_at = Time::NEVER;
+                self.curator.start(env.now);
+            }
+        }
+    }
+
+    fn next_check(&self, env: Env<'_>) -> Time {
+        let node = env.run.setup.cluster.host_of(self.supervisor);
+        if env.run.setup.health_check.is_none()
+            || !self.status.is_ready
+            || !health_check::could_fail(env, node)
+        {
+            return Time::NEVER;
+        }
+        let phases = env.run.key(Purpose::SupervisorPhases, self.supervisor.0).incarnation(2);
+        let started =
+            self.status.since.unwrap_or_else(|| Time::at(phases.stream().within(CHECK_EVERY)));
+        env.now.next_on_grid(started, CHECK_EVERY)
+    }
+}
+
+fn is_guarded(env: Env<'_>) -> bool {
+    env.run.setup.health_check.is_some_and(|check| check.guard_restart)
+}
+
+fn restart_delay(env: Env<'_>) -> Span {
+    env.run.setup.timing.supervisor_restart.unwrap_or(Span::FOREVER)
 }
 
 fn is_kept_down(env: Env<'_>, node: NodeId) -> bool {

@@ -1,58 +1,14 @@
 //! A supervisor's slots: from an assignment to a running process, and again if a Storm worker dies.
 
+use super::assignment::{LocalAssignment, SlotState};
 use super::container::{Container, Monitor};
 use super::localizer::Localizer;
 use super::{Output, ProcessInput};
 use crate::faults::{FaultChanges, FaultTarget};
 use crate::net::{Link, Wire};
 use crate::scenario::Crash;
-use crate::sim::{
-    Event, ExitCause, NodeId, Purpose, Slot, Span, StreamKey, SupervisorId, Time, WorkerRef,
-};
+use crate::sim::{Event, ExitCause, NodeId, Purpose, Slot, Span, SupervisorId, Time, WorkerRef};
 use crate::storm::{Env, SupervisorAssignments, Workers};
-
-/// `supervisor.worker.start.timeout.secs`. Until then a supervisor does not look whether a worker
-/// that has never sent a heartbeat is still there.
-const START_TIMEOUT: Span = Span::from_secs(120);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum SlotState {
-    Localizing,
-    /// The process will be running at that time.
-    Launching(Time),
-    Running,
-    /// The worker is launched at that time. A Twister2 worker is never launched twice.
-    Empty(Time),
-}
-
-/// An assignment that the supervisor has taken up.
-#[derive(Debug)]
-struct LocalAssignment {
-    port: u8,
-    worker: WorkerRef,
-    state: SlotState,
-    launches: u32,
-    launched_at: Time,
-    /// Whether the node was healthy when the last process of this assignment ended.
-    ended_healthy: Option<bool>,
-}
-
-impl LocalAssignment {
-    fn launch_key(&self, env: Env<'_>, purpose: Purpose) -> StreamKey {
-        let launch = StreamKey::pair(self.worker.count, self.launches);
-        env.run.worker_key(purpose, self.worker).incarnation(launch)
-    }
-
-    /// The process is gone, or never came up. `was_up` is whether it had sent a heartbeat.
-    fn vacate(&mut self, env: Env<'_>, monitor: Monitor, was_up: bool) {
-        let next_check = monitor.check_after(env.now);
-        self.state = SlotState::Empty(match env.run.is_storm(self.worker) {
-            true if was_up => next_check,
-            true => next_check.max(self.launched_at + START_TIMEOUT),
-            false => Time::NEVER,
-        });
-    }
-}
 
 #[derive(Debug)]
 pub(super) struct Slots {
@@ -63,17 +19,22 @@ pub(super) struct Slots {
     /// These are in the order of their starts. A Twister2 worker can outlive its assignment.
     containers: Vec<Container>,
     localizer: Localizer,
+    newest_version: u64,
+    /// The workers that Nimbus assigned to the supervisor's last id.
+    of_old_id: Workers,
 }
 
 impl Slots {
-    pub fn new(supervisor: SupervisorId, node: NodeId, phase: Span) -> Self {
+    pub fn new(supervisor: SupervisorId, node: NodeId, monitor: Monitor) -> Self {
         Self {
             supervisor,
             node,
-            monitor: Monitor { phase },
+            monitor,
             assignments: Vec::new(),
             containers: Vec::new(),
             localizer: Localizer::default(),
+            newest_version: 0,
+            of_old_id: Workers::new(),
         }
     }
 
@@ -84,66 +45,88 @@ impl Slots {
             SlotState::Empty(at) if is_serving => Some(at),
             _ => None,
         });
-        let containers = self.containers.iter().map(|container| container.wake_at(is_serving));
+        let containers =
+            self.containers.iter().map(|container| container.wake_at(env.now, is_serving));
         launches.chain(containers).fold(self.localizer.wake_at(), Time::min)
     }
 
     /// The Storm workers whose heartbeats the supervisor can pass on to Nimbus.
-    pub fn beating(&self, env: Env<'_>) -> Workers {
-        let faults = env.faults;
-        if faults.node(self.node).loses_heartbeats || faults.nimbus().loses_heartbeats {
-            return Workers::new();
-        }
-        let beating = self.containers.iter().filter(|it| it.is_beating()).map(|it| it.worker);
-        beating.filter(|worker| !faults.job(worker.job).loses_heartbeats).collect()
+    pub fn reported(&self, env: Env<'_>) -> Workers {
+        let with_heartbeat = self.assignments.iter().filter(|it| it.has_heartbeat);
+        self.heard(env, with_heartbeat.map(|it| it.worker))
     }
 
-    pub fn set_download_link(&mut self, link: &Link) {
-        self.localizer.set_link(link);
+    /// The Storm workers that could send heartbeats to Nimbus themselves.
+    pub fn beating(&self, env: Env<'_>) -> Workers {
+        self.heard(env, self.containers.iter().filter(|it| it.is_beating()).map(|it| it.worker))
+    }
+
+    fn heard(&self, env: Env<'_>, workers: impl Iterator<Item = WorkerRef>) -> Workers {
+        let faults = env.faults;
+        let are_lost = faults.node(self.node).loses_heartbeats || faults.nimbus().loses_heartbeats;
+        workers.filter(|worker| !are_lost && !faults.job(worker.job).loses_heartbeats).collect()
+    }
+
+    pub fn set_download_link(&mut self, now: Time, link: &Link) {
+        self.localizer.set_link(now, link);
     }
 
     /// Kills the workers that are no longer assigned here, and takes up the new ones.
     pub fn assign(&mut self, env: Env<'_>, new: &SupervisorAssignments, out: &mut Vec<Output>) {
-        let is_withdrawn = |old: &mut LocalAssignment| !new.slots.contains(&(old.port, old.worker));
-        let withdrawn: Workers =
-            self.assignments.extract_if(.., is_withdrawn).map(|old| old.worker).collect();
-        for worker in withdrawn {
-            self.stop(env, ExitCause::Killed, |container| container.worker == worker, out);
+        // A Twister2 worker is started only once, so stale assignments must not touch it.
+        let is_stale = new.version < self.newest_version;
+        self.newest_version = self.newest_version.max(new.version);
+        let follows = |worker| !is_stale || env.run.is_storm(worker);
+        let is_withdrawn = |old: &mut LocalAssignment| {
+            follows(old.worker) && !new.slots.contains(&(old.port, old.worker))
+        };
+        let mut being_killed = Vec::new();
+        for old in Vec::from_iter(self.assignments.extract_if(.., is_withdrawn)) {
+            if old.state == SlotState::Localizing {
+                self.localizer.withdraw(old.worker.job);
+            }
+            let has_process = matches!(old.state, SlotState::Launching(_) | SlotState::Running);
+            being_killed.extend((has_process && env.run.is_storm(old.worker)).then_some(old.port));
+            self.stop(env, ExitCause::Killed, |container| container.worker == old.worker, out);
         }
         for &(port, worker) in &new.slots {
-            if self.assignments.iter().all(|assignment| assignment.port != port) {
-                let needs_files = env.run.is_storm(worker) && !self.localizer.has(worker.job);
-                self.assignments.push(LocalAssignment {
-                    port,
-                    worker,
-                    state: if needs_files {
-                        SlotState::Localizing
-                    } else {
-                        SlotState::Empty(env.now)
-                    },
-                    launches: 0,
-                    launched_at: env.now,
-                    ended_healthy: None,
-                });
+            let is_free = self.assignments.iter().all(|assignment| assignment.port != port);
+            if is_free && follows(worker) && !self.of_old_id.contains(&worker) {
+                let kills = i64::from(being_killed.contains(&port));
+                let free_at = env.now + env.run.setup.timing.worker_shutdown * kills;
+                self.assignments.push(LocalAssignment::new(env.now, port, worker, free_at));
             }
         }
     }
 
-    /// Does all that is due now. Workers run on while the supervisor is not serving.
-    pub fn advance(&mut self, env: Env<'_>, is_serving: bool, wire: &Wire, out: &mut Vec<Output>) {
-        if is_serving {
-            self.localize(env, wire);
+    /// Each Storm worker that `known` does not list exits once it has read that, which takes `delay`.
+    pub fn note_moves(&mut self, env: Env<'_>, known: &SupervisorAssignments, delay: Span) {
+        for container in &mut self.containers {
+            if !known.slots.contains(&(container.slot.port, container.worker)) {
+                container.note_move(env, delay);
+            }
+        }
+    }
+
+    /// Does all that is due now. Workers run on while the supervisor is not serving. An error ends
+    /// the supervisor.
+    pub fn advance(
+        &mut self,
+        env: Env<'_>,
+        is_serving: bool,
+        wire: &Wire,
+        out: &mut Vec<Output>,
+    ) -> Result<(), ExitCause> {
+        let outcome = if is_serving {
+            self.localize(env, wire)
         } else {
             self.localizer.abort();
-        }
+            Ok(())
+        };
         for index in 0..self.assignments.len() {
             let assignment = &mut self.assignments[index];
             if is_serving && matches!(assignment.state, SlotState::Empty(at) if at <= env.now) {
-                assignment.launches += 1;
-                assignment.launched_at = env.now;
-                let mut random = assignment.launch_key(env, Purpose::WorkerStart).stream();
-                let start = env.run.setup.timing.worker_start.draw(&mut random);
-                assignment.state = SlotState::Launching(env.now + start);
+                assignment.launch(env);
             }
             if matches!(assignment.state, SlotState::Launching(at) if at <= env.now)
                 && !env.faults.node(self.node).paused
@@ -153,18 +136,54 @@ impl Slots {
         }
         let mut exits = Vec::new();
         for container in &mut self.containers {
-            exits.extend(container.advance(env.now, is_serving).map(|why| (container.worker, why)));
+            let exit = container.advance(env, self.monitor, is_serving);
+            exits.extend(exit.map(|cause| (container.worker, cause)));
+            let assignment = self.assignments.iter_mut().find(|it| it.worker == container.worker);
+            assignment.into_iter().for_each(|it| it.has_heartbeat = container.is_up());
         }
         for (worker, cause) in exits {
             self.stop(env, cause, |container| container.worker == worker, out);
         }
-        self.containers.iter_mut().for_each(|container| container.report(out));
+        self.containers.iter_mut().for_each(|container| container.report(env.now, out));
+        outcome
+    }
+
+    /// The supervisor's process has ended, so the next one will clean up its files.
+    pub fn on_supervisor_exit(&mut self) {
+        self.localizer.clean_up(|job| self.assignments.iter().any(|it| it.worker.job == job));
+    }
+
+    /// Ends every worker, those that are starting too.
+    pub fn kill_all(&mut self, env: Env<'_>, cause: ExitCause, out: &mut Vec<Output>) {
+        self.stop(env, cause, |_| true, out);
+        for assignment in &mut self.assignments {
+            if matches!(assignment.state, SlotState::Launching(_)) {
+                assignment.vacate(env, self.monitor, true);
+            }
+        }
+    }
+
+    /// A supervisor with a new id has no local state, and `published` is not addressed to it.
+    pub fn on_new_id(
+        &mut self,
+        env: Env<'_>,
+        published: &SupervisorAssignments,
+        out: &mut Vec<Output>,
+    ) {
+        self.kill_all(env, ExitCause::Killed, out);
+        self.assignments.clear();
+        self.localizer = Localizer::default();
+        self.newest_version = published.version;
+        self.of_old_id = published.slots.iter().map(|&(_, worker)| worker).collect();
     }
 
     pub fn on_faults(&mut self, env: Env<'_>, changes: &FaultChanges, out: &mut Vec<Output>) {
         self.containers
             .iter_mut()
             .for_each(|container| container.on_faults(env, self.monitor, out));
+        if env.faults.node(self.node).drained {
+            return self.kill_all(env, ExitCause::Killed, out);
+        }
         let offered = env.faults.offered_ports(self.node);
         let on_node =
             changes.crashes(FaultTarget::Node(self.node)).union(env.faults.node(self.node).crashes);
@@ -172,13 +191,10 @@ impl Slots {
             let on_job = changes.crashes(FaultTarget::Job(container.worker.job));
             on_node.union(on_job).kills(Crash::Worker) || u32::from(container.slot.port) >= offered
         };
-        self.stop(env, ExitCause::Crashed, crashes, out);
         if on_node.kills(Crash::Node) {
-            for assignment in &mut self.assignments {
-                if matches!(assignment.state, SlotState::Launching(_)) {
-                    assignment.vacate(env, self.monitor, true);
-                }
-            }
+            self.kill_all(env, ExitCause::Crashed, out);
+        } else {
+            self.stop(env, ExitCause::Crashed, crashes, out);
         }
     }
 
@@ -189,18 +205,24 @@ impl Slots {
         }
     }
 
-    fn localize(&mut self, env: Env<'_>, wire: &Wire) {
+    fn localize(&mut self, env: Env<'_>, wire: &Wire) -> Result<(), ExitCause> {
+        let lacks_files = |localizer: &Localizer, worker: WorkerRef| {
+            env.run.is_storm(worker) && !localizer.has(worker.job)
+        };
         for waiting in self.assignments.iter().filter(|it| it.state == SlotState::Localizing) {
-            self.localizer.request(env, self.supervisor, waiting.worker.job, wire);
-        }
-        self.localizer.advance(env.now);
-        for assignment in &mut self.assignments {
-            if assignment.state == SlotState::Localizing
-                && self.localizer.has(assignment.worker.job)
-            {
-                assignment.state = SlotState::Empty(env.now);
+            if lacks_files(&self.localizer, waiting.worker) {
+                self.localizer.request(env, self.supervisor, waiting.worker.job, wire);
             }
         }
+        let outcome = self.localizer.advance(env);
+        for assignment in &mut self.assignments {
+            if assignment.state == SlotState::Localizing
+                && !lacks_files(&self.localizer, assignment.worker)
+            {
+                assignment.state = SlotState::Empty(env.now.max(assignment.port_free_at));
+            }
+        }
+        outcome
     }
 
     fn finish_launch(&mut self, env: Env<'_>, index: usize, out: &mut Vec<Output>) {
@@ -224,9 +246,9 @@ impl Slots {
             relaunch_healthy: assignment.ended_healthy,
         });
         self.containers.push(if env.run.is_storm(worker) {
-            let overdue_at = (assignment.launched_at + START_TIMEOUT).max(env.now);
-            let deadline = self.monitor.check_after(overdue_at);
-            Container::start_storm(env, worker, slot, session, deadline)
+            let deadline = self.monitor.check_after(assignment.start_deadline(env).max(env.now));
+            let times = [deadline, assignment.reachable_at(env)];
+            Container::start_storm(env, worker, slot, session, self.monitor, times)
         } else {
             Container::start_twister2(worker, slot, out)
         });
@@ -247,7 +269,20 @@ impl Slots {
         for container in self.containers.extract_if(.., |it| it.is_storm() && is_chosen(it)) {
             let Container { worker, slot, .. } = container;
             if let Some(assignment) = self.assignments.iter_mut().find(|it| it.worker == worker) {
-                assignment.vacate(env, self.monitor, container.is_up());
+                let pause = env.run.setup.timing.worker_shutdown;
+                match cause {
+                    // A signal is followed by a pause. A hung process needs a second, which forces it.
+                    ExitCause::Killed => {
+                        let signals = 1 + i64::from(container.is_hung());
+                        assignment.state = SlotState::Empty(env.now + pause * signals);
+                    }
+                    // Any new process would see the same, and exit before its first heartbeat.
+                    ExitCause::Replaced => {
+                        assignment.state = SlotState::Empty(Time::NEVER);
+                        assignment.has_heartbeat = false;
+                    }
+                    _ => assignment.vacate(env, self.monitor, container.is_up()),
+                }
                 assignment.ended_healthy = Some(env.faults.is_healthy_since(self.node, env.now));
             }
             out.push(Output::WorkerRuns(worker, false));

@@ -2,16 +2,12 @@
 
 use std::rc::Rc;
 
+use crate::context::RunContext;
 use crate::net::{Cadence, Call, CallConfig, Link, Progress, Repeater, Wire};
 use crate::sim::{Span, StreamKey, Time};
 use crate::storm::SupervisorAssignments;
 
 pub(super) const POLL_EVERY: Span = Span::from_secs(10);
-/// A call to Nimbus first asks who the leader is. The limit is `storm.thrift.socket.timeout.ms`.
-pub(super) const NIMBUS_CALL: CallConfig =
-    CallConfig { round_trips: 2, timeout: Span::from_secs(600) };
-/// The limit is `supervisor.thrift.socket.timeout.ms`.
-const PUSH: CallConfig = CallConfig { round_trips: 1, timeout: Span::from_secs(5) };
 
 type Message = Rc<SupervisorAssignments>;
 
@@ -22,7 +18,8 @@ struct Push {
     message: Message,
 }
 
-/// The newest assignments that have reached the supervisor.
+/// The last assignments that have reached the supervisor. Storm's carry no version, so a push that
+/// was held up can replace newer ones.
 #[derive(Debug, Default)]
 struct Received {
     version: u64,
@@ -31,7 +28,7 @@ struct Received {
 
 impl Received {
     fn offer(&mut self, message: Option<Message>) {
-        if let Some(message) = message.filter(|message| message.version > self.version) {
+        if let Some(message) = message.filter(|message| message.version != self.version) {
             self.version = message.version;
             self.unread = Some(message);
         }
@@ -52,14 +49,19 @@ pub(super) struct AssignmentSync {
 }
 
 impl AssignmentSync {
-    pub fn new(wire: Wire, shortcuts: bool) -> Self {
+    pub fn new(run: &RunContext<'_>, wire: Wire) -> Self {
         Self {
             published: Message::default(),
             received: Received::default(),
             polled: None,
             pushed: None,
             pushes: Vec::new(),
-            polls: Repeater::new(NIMBUS_CALL, Cadence::Period(POLL_EVERY), wire, shortcuts),
+            polls: Repeater::new(
+                run.nimbus_call(2),
+                Cadence::Period(POLL_EVERY),
+                wire,
+                run.shortcuts,
+            ),
         }
     }
 
@@ -67,8 +69,8 @@ impl AssignmentSync {
         self.polls.wire()
     }
 
-    pub fn published_version(&self) -> u64 {
-        self.published.version
+    pub fn published(&self) -> &SupervisorAssignments {
+        &self.published
     }
 
     pub fn publish(&mut self, now: Time, message: Message) {
@@ -76,8 +78,8 @@ impl AssignmentSync {
         self.published = message;
     }
 
-    pub fn has_unread(&self) -> bool {
-        self.received.unread.is_some()
+    pub fn unread(&self) -> Option<&SupervisorAssignments> {
+        self.received.unread.as_deref()
     }
 
     pub fn take_unread(
@@ -87,13 +89,13 @@ impl AssignmentSync {
         self.received.unread.take_if(|message| can_act(message))
     }
 
-    pub fn push(&mut self, now: Time, key: StreamKey) {
+    pub fn push(&mut self, now: Time, call: CallConfig, key: StreamKey) {
         let message = Rc::clone(&self.published);
         if self.wire().link().is_clean() {
             self.accept_push(message);
         } else {
             let wire = self.wire().fork(key).reversed();
-            self.pushes.push(Push { call: Call::new(PUSH, now), wire, message });
+            self.pushes.push(Push { call: Call::new(call, now), wire, message });
         }
     }
 
@@ -132,19 +134,20 @@ impl AssignmentSync {
             !call.is_over()
         });
         if let Some(message) = delivered {
+            self.advance_polls(now);
             self.accept_push(message);
         }
         failures
     }
 
     fn is_behind(&self) -> bool {
-        self.received.version < self.published.version
+        self.received.version < self.published.version || self.pushed.is_some()
     }
 
     fn accept_push(&mut self, message: Message) {
         if !self.polls.is_in_call() {
             self.received.offer(Some(message));
-        } else if self.pushed.as_ref().is_none_or(|waiting| waiting.version < message.version) {
+        } else {
             self.pushed = Some(message);
         }
     }

@@ -4,7 +4,7 @@ use crate::net::{Call, CallConfig, Link, Progress, Wire};
 use crate::sim::{Event, JobId, Span, Time};
 use crate::twister2::protocol::WorkerInfo;
 
-const REPORT: CallConfig = CallConfig { round_trips: 1, timeout: Span::from_secs(100) };
+const REPORT: CallConfig = CallConfig::new(1, Span::from_secs(100));
 
 /// A worker's report of a checkpoint, on its way to the job master over a faulty link.
 #[derive(Debug)]
