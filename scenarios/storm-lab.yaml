@@ -10,8 +10,9 @@ cluster:
 jobs:
   # The real topology was assigned 43 s and 69 s before the loss, so its launch grace still ran.
   # Its loss spared the traffic between workers.
-  - { name: lab, workers: 5, protocol: storm, traffic: 0, submit_at: 0s, placement: [node2, node4, node3, node5, node1] }
+  - { name: lab, workers: 5, protocol: storm, traffic: 0, jar: 7KB, submit_at: 0s, placement: [node2, node4, node3, node5, node1] }
 faults:
   - { at: 1m, for: 15m, nodes: [node2, node4, node6], loss: 50% }
+timing: { worker_start: 3s..20s }
 expect:
   - blacklist.reassignments.mean < 0.7 * none.reassignments.mean

@@ -16,11 +16,13 @@ jobs:
     placement: [node2, node4, node3, node5, node1]
     # Each worker's 60 tuples a second make two hops and four acks, and a fifth of those stay local.
     traffic: 102KB/s
+    jar: 7KB
     tuple_size: 1KB
     max_pending: 1000
     shuffle: even
 faults:
   - { at: 1m, for: 10m, nodes: [node2, node4, node6], loss: 40% }
+timing: { worker_start: 3s..20s }
 arms:
   none: { blacklist: { strategy: none } }
   blacklist: {}

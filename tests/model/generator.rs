@@ -83,6 +83,8 @@ fn job(dice: &mut Dice, number: u64) -> (String, u64) {
     entry += &dice.maybe(2, "traffic", |dice| dice.pick(&["0", "10KB/s", "50MB/s"]).into());
     entry += &dice.maybe(4, "weight", |dice| dice.roll(0, 3).to_string());
     if is_storm {
+        entry += &dice.maybe(2, "jar", |dice| dice.pick(&["7KB", "500KB"]).into());
+        entry += &dice.maybe(6, "worker_timeout", |dice| dice.seconds(10, 120));
         entry += &dice.maybe(4, "shuffle", |_| "load_aware".into());
         entry += &dice.maybe(4, "max_pending", |dice| dice.pick(&["50", "100000"]).into());
     } else {
@@ -124,6 +126,8 @@ fn fault(dice: &mut Dice, nodes: u64, jobs: u64) -> String {
     let on_nodes = [
         "crash: node",
         "crash: supervisor",
+        "crash: node, new_id: true",
+        "crash: supervisor, new_id: true",
         "crash: worker",
         "launch_failure: 60%",
         "send_failure: 70%",
@@ -162,6 +166,55 @@ fn fault(dice: &mut Dice, nodes: u64, jobs: u64) -> String {
     }
     entry += &dice.maybe(6, "background", |_| "true".into());
     format!("  - {{ {entry} }}\n")
+}
+
+/// An operator's actions and health check.
+fn operations(dice: &mut Dice, nodes: u64, storm_jobs: &[u64]) -> String {
+    let mut actions = Vec::new();
+    if dice.one_in(5) {
+        let (at, length, node) = (dice.span(0, 500), dice.span(1, 300), dice.roll(1, nodes));
+        actions.push(format!("{{ at: {at}, for: {length}, nodes: [n{node}], drain: true }}"));
+    }
+    if !storm_jobs.is_empty() && dice.one_in(4) {
+        let wait = dice.maybe(2, "for", |dice| dice.span(0, 60));
+        let (at, job) = (dice.span(0, 700), dice.pick(storm_jobs));
+        actions.push(format!("{{ at: {at}{wait}, job: j{job}, rebalance: true }}"));
+    }
+    let mut yaml = format!("actions: [{}]\n", actions.join(", "));
+    if dice.one_in(4) {
+        yaml += &format!(
+            "health_check: {{ loss: {}, probes: {}, targets: {}, guard_restart: {} }}\n",
+            dice.pick(&["10%", "50%", "100%"]),
+            dice.pick(&[1, 10]),
+            dice.roll(1, 3),
+            dice.one_in(2)
+        );
+    }
+    yaml
+}
+
+fn lesser_timings(dice: &mut Dice) -> String {
+    [
+        dice.maybe(6, "worker_start_timeout", |dice| dice.seconds(20, 120)),
+        dice.maybe(6, "worker_heartbeat", |dice| dice.seconds(1, 8)),
+        dice.maybe(6, "worker_refresh", |dice| dice.seconds(1, 30)),
+        dice.maybe(6, "supervisor_monitor", |dice| dice.seconds(1, 8)),
+        dice.maybe(6, "worker_shutdown", |dice| dice.seconds(0, 5)),
+        dice.maybe(6, "thrift_timeout", |dice| dice.seconds(5, 100)),
+        dice.maybe(6, "supervisor_thrift_timeout", |dice| dice.seconds(1, 20)),
+        dice.maybe(6, "thrift_retries", |dice| dice.roll(0, 6).to_string()),
+        dice.maybe(6, "nimbus_recovery_timeout", |dice| dice.seconds(0, 200)),
+    ]
+    .concat()
+}
+
+fn zookeeper_retries(dice: &mut Dice) -> String {
+    [
+        dice.maybe(4, "retries", |dice| dice.pick(&["0", "2", "20"]).into()),
+        dice.maybe(6, "retry_interval", |dice| dice.seconds(0, 5)),
+        dice.maybe(6, "connection_timeout", |dice| dice.seconds(1, 30)),
+    ]
+    .concat()
 }
 
 pub fn generate(case: u64) -> Generated {
@@ -203,6 +256,9 @@ pub fn generate(case: u64) -> Generated {
             yaml += &format!("  - {{ at: {at}, for: {length}, share: {share}%, {effect} }}\n");
         }
     }
+    let is_storm = |&(_, entry): &(u64, &str)| entry.contains("protocol: storm");
+    let storm_jobs: Vec<_> = (1..).zip(entries.lines()).filter(is_storm).map(|it| it.0).collect();
+    yaml += &operations(dice, nodes, &storm_jobs);
     let strategy = dice.pick(&[
         "none",
         "storm",
@@ -216,8 +272,8 @@ pub fn generate(case: u64) -> Generated {
     ]);
     yaml += &format!(
         "blacklist: {{ strategy: {strategy}, tolerance_time: {}, tolerance_count: {}, resume_time: {}, bad_slots: {}, send_failures: {}, evict: {}, damping: {{ half_life: 1m, max_time: 5m }} }}
-timing: {{ monitor_every: {}, worker_start: {}, supervisor_heartbeat: {}, supervisor_session: {}, worker_session: {}, launch_timeout: {}, job_master_restart: {} }}
-zookeeper: {{ servers: {}, client: {} }}
+timing: {{ monitor_every: {}, worker_start: {}, supervisor_heartbeat: {}, supervisor_session: {}, worker_session: {}, launch_timeout: {}, job_master_restart: {}{} }}
+zookeeper: {{ servers: {}, client: {}{} }}
 network: {{ rtt_cache: {}, congestion: {} }}
 ",
         dice.seconds(20, 300),
@@ -227,14 +283,16 @@ network: {{ rtt_cache: {}, congestion: {} }}
         dice.one_in(3),
         dice.one_in(4),
         dice.pick(&["3s", "10s", "10s"]),
-        dice.pick(&["0s", "2s", "10s"]),
+        dice.pick(&["0s", "2s", "10s", "3s..20s"]),
         dice.pick(&["5s", "5s", "15s", "never"]),
         dice.pick(&["6s", "20s", "20s"]),
         dice.pick(&["4s", "10s", "30s"]),
         dice.pick(&["30s", "120s"]),
         dice.pick(&["1s", "10s"]),
+        lesser_timings(dice),
         dice.pick(&[1, 3]),
         dice.pick(&["curator", "curator", "plain"]),
+        zookeeper_retries(dice),
         dice.one_in(2),
         dice.pick(&["cubic", "cubic", "bbr"]),
     );

@@ -5,7 +5,7 @@ mod digests;
 mod generator;
 mod library;
 mod random_scenarios;
+mod recorded_runs;
 mod run;
 mod sessions;
-mod storm_lab;
 mod throughput;

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::generator::generate;
+use crate::recorded_runs::setup_of;
 use crate::run::{Run, assert_near, assert_within, setup};
 
 pub type Row = BTreeMap<String, String>;
@@ -66,19 +67,7 @@ fn each_recorded_step_of_loss_is_predicted_within_15_points_but_for_two_at_most(
 fn each_recorded_run_lost_as_much_throughput_as_the_simulated_ones() {
     let mut judged = 0;
     for run in rows("storm/throughput/summary.csv") {
-        let blacklist = match run["run"].rsplit_once('-').unwrap().0 {
-            "default" | "plain20" => "{}",
-            "count1" => "{ tolerance_count: 1 }",
-            "expiry" => "{ tolerance_count: 1, tolerance_time: 60s, resume_time: 120s }",
-            "off" | "off50" => "{ strategy: none }",
-            _with_health_check => continue,
-        };
-        let seconds = number(&run, "loss_secs");
-        let setup = recorded_cluster(
-            number(&run, "loss_pct"),
-            seconds,
-            &[format!("blacklist={blacklist}")],
-        );
+        let (seconds, setup) = (number(&run, "loss_secs"), setup_of(&run));
         let lost = lost_throughput(&setup, 400);
         let recorded = seconds * (1.0 - number(&run, "acked_pct") / 100.0);
         println!(
