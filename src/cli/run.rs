@@ -58,6 +58,8 @@ impl Args {
             .zip(&variants)
             .map(|(s, set)| self.experiment(s, set))
             .try_collect()?;
+        // Only the scenario as it is written gets a verdict.
+        experiments[0] = experiments[0].clone().vary_traffic();
         let folder = self.report.folder(&scenarios[0].name)?;
         if folder.is_some() {
             // Only the scenario as it is written gets a timeline.
@@ -65,8 +67,13 @@ impl Args {
         }
 
         let bar = terminal::progress(experiments.iter().map(Experiment::runs).sum());
+        let count_run = || {
+            bar.inc(1);
+            // An unclear answer at other traffic takes more runs than were planned.
+            bar.update(|state| state.set_len(state.pos().max(state.len().unwrap_or(0))));
+        };
         let mut all: Vec<_> =
-            experiments.iter().map(|each| each.run_with_progress(&|| bar.inc(1))).try_collect()?;
+            experiments.iter().map(|each| each.run_with_progress(&count_run)).try_collect()?;
         drop(bar);
         let results = all.remove(0);
         let varied = self.vary.map(|axis| Varied {
@@ -97,6 +104,7 @@ fn write(
 ) -> Result<PathBuf, CliError> {
     folder.write("summary.json", report::run_json(results, varied))?;
     folder.write_with("runs.csv", |out| report::runs_csv(results, out))?;
+    folder.write_with("jobs.csv", |out| report::jobs_csv(results, out))?;
     folder.write_with("nodes.csv", |out| report::nodes_csv(results, out))?;
     let charts = report::charts(results, varied)?;
     folder.write_charts(&charts)?;

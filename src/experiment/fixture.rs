@@ -1,8 +1,9 @@
 //! Results made of chosen values, so that tests of statistics do not depend on the model.
 
+use super::jobs::RunReadings;
 use super::{Experiment, Results};
 use crate::scenario::{Override, Scenario, Source};
-use crate::world::{Metric, Outcome, Reading};
+use crate::world::{JobOutcome, Metric, Outcome, Reading};
 
 const SCENARIO: &str = "
 duration: 3h
@@ -23,7 +24,8 @@ pub fn reading(value: f64) -> Reading {
     Reading { value: value.abs(), censored: value < 0.0 }
 }
 
-/// Results whose readings come from a function of the arm's name, the metric and the seed.
+/// Results whose readings come from a function of the arm's name, the metric and the seed. Of two
+/// jobs the first has a third of each reading and the second two thirds, and so on for more.
 pub fn results(scenario: &Scenario, value: impl Fn(&str, Metric, u64) -> f64) -> Results {
     results_of(&Experiment::new(scenario), value)
 }
@@ -37,14 +39,24 @@ pub fn results_of(experiment: &Experiment, value: impl Fn(&str, Metric, u64) -> 
                 let exists = !metric.needs_jobs() || !arm.setup.jobs.is_empty();
                 exists.then(|| reading(value(&arm.name, metric, seed)))
             });
-            arm.record(&Outcome {
-                jobs: Vec::new(),
+            let count = arm.setup.jobs.len();
+            let job = |number: usize| {
+                let part = |whole: Reading| {
+                    let value = whole.value * (2 * number) as f64 / (count * (count + 1)) as f64;
+                    Reading { value, ..whole }
+                };
+                JobOutcome { readings: readings.map(|whole| whole.map(part).unwrap_or_default()) }
+            };
+            let outcome = Outcome {
+                jobs: (1..=count).map(job).collect(),
                 seed,
                 first_fault: None,
                 faults: vec![],
                 nodes: vec![],
                 readings,
-            });
+            };
+            arm.record(&outcome);
+            arm.jobs.add(seed, RunReadings::of(&outcome));
         }
     }
     results

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Difference, Replay, RunError, Sample, Seeds, guard};
-use crate::scenario::{Arm, Protocol, Scenario, Setup, StrategyName};
+use super::jobs::JobReadings;
+use super::{Difference, JobResults, Replay, RunError, Sample, Seeds, Sensitivity, guard};
+use crate::scenario::{Arm, Job, Protocol, Scenario, Setup, StrategyName};
 use crate::scheduler::Strategy;
-use crate::sim::{NodeId, Observation, Observer};
+use crate::sim::{JobId, NodeId, Observation, Observer};
 use crate::world::{Metric, NodeOutcome, Outcome, Simulation};
 
 /// The runs of every arm of an experiment.
@@ -97,7 +98,7 @@ impl fmt::Debug for CustomStrategy {
     }
 }
 
-/// The runs of one arm. It keeps each run's metrics, and only totals for nodes.
+/// The runs of one arm. It keeps each run's metrics and each job's, and only totals for nodes.
 #[derive(Clone, Debug)]
 pub struct ArmResults {
     /// The arm's name.
@@ -109,6 +110,10 @@ pub struct ArmResults {
     samples: Vec<Sample>,
     faults: BTreeMap<usize, FaultResults>,
     nodes: BTreeMap<NodeId, NodeResults>,
+    pub(super) jobs: JobReadings,
+    pub(super) sensitivity: Vec<Sensitivity>,
+    /// The arm's first seeds at `traffic: 0`, if an observed figure called for them.
+    pub(super) without_traffic: Option<Box<Self>>,
     /// By seed, the observations of the runs for which they were kept.
     pub(super) logs: BTreeMap<u64, Box<[Observation]>>,
 }
@@ -123,6 +128,9 @@ impl ArmResults {
             samples: vec![Sample::default(); Metric::ALL.len()],
             faults: BTreeMap::new(),
             nodes: BTreeMap::new(),
+            jobs: JobReadings::default(),
+            sensitivity: Vec::new(),
+            without_traffic: None,
             logs: BTreeMap::new(),
         }
     }
@@ -158,6 +166,13 @@ impl ArmResults {
             Some(CustomStrategy(factory)) => simulation.strategy(factory.as_ref()),
             None => simulation,
         }
+    }
+
+    /// The arm's settings, with each job's traffic multiplied by its `factor`.
+    pub(super) fn with_traffic(&self, factor: impl Fn(&Job) -> f64) -> Arm {
+        let mut setup = self.setup.clone();
+        setup.jobs.iter_mut().for_each(|job| job.load.traffic *= factor(job));
+        Arm { name: self.name.clone(), setup }
     }
 
     /// How many runs the arm has.
@@ -214,7 +229,7 @@ impl ArmResults {
         if self.setup.jobs.is_empty() { Metric::SupervisorAbsence } else { Metric::Downtime }
     }
 
-    fn headline_sample(&self) -> &Sample {
+    pub(super) fn headline_sample(&self) -> &Sample {
         &self.samples[self.headline() as usize]
     }
 
@@ -231,6 +246,26 @@ impl ArmResults {
     /// Each fault that started in some run and is not background, with its position in `faults`.
     pub fn faults(&self) -> impl Iterator<Item = (usize, &FaultResults)> {
         self.faults.iter().map(|(&index, fault)| (index, fault))
+    }
+
+    /// Each job's own results, in the scenario's order.
+    pub fn jobs(&self) -> impl Iterator<Item = JobResults<'_>> {
+        let (seeds, readings) = (self.seeds, &self.jobs);
+        let jobs = (0..).map(JobId).zip(&self.setup.jobs);
+        jobs.map(move |(id, job)| JobResults { job, id, seeds, readings })
+    }
+
+    /// One job's own results, by its name.
+    pub fn job(&self, name: &str) -> Option<JobResults<'_>> {
+        self.jobs().find(|it| it.job.name == name)
+    }
+
+    /// The arm at a tenth of the guessed traffic and at ten times it. It is empty unless
+    /// [`Experiment::vary_traffic`] ran those.
+    ///
+    /// [`Experiment::vary_traffic`]: super::Experiment::vary_traffic
+    pub fn sensitivity(&self) -> &[Sensitivity] {
+        &self.sensitivity
     }
 
     /// Each node that anything happened to in some run, in the cluster's order.

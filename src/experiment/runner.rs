@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::jobs::RunReadings;
 use super::log::Log;
 use super::results::CustomStrategy;
-use super::{ArmResults, Replay, Results, RunError, Seeds, guard, parallel};
-use crate::scenario::{Arm, Scenario, ScenarioError, Setup};
+use super::{ArmResults, Replay, Results, RunError, Seeds, guard, observed, parallel, sensitivity};
+use crate::scenario::{Arm, ByteRate, Scenario, ScenarioError, Setup};
 use crate::scheduler::Strategy;
 use crate::sim::Observation;
-use crate::world::{FaultOutcome, NodeOutcome, Outcome};
+use crate::world::{FaultOutcome, JobOutcome, NodeOutcome, Outcome};
 
 /// Roughly how much memory the outcomes of one batch may take before they are summed up.
 const BATCH_BYTES: usize = 32 << 20;
@@ -24,8 +25,8 @@ const LOG_BYTES: usize = 64 << 20;
 /// With more seeds, repeating one seed's runs is cheap enough that logs are not worth their memory.
 const MOST_LOGGED_SEEDS: u32 = 10;
 
-/// What a run measured, and its observations if they were kept.
-type Run = (Outcome, Option<Box<[Observation]>>);
+/// What a run measured, what it measured of each job, and its observations if they were kept.
+type Run = (Outcome, RunReadings, Option<Box<[Observation]>>);
 
 /// Some arms of a scenario, to be run on the same seeds.
 #[derive(Clone)]
@@ -36,9 +37,10 @@ pub struct Experiment<'a> {
     replay: Replay,
     custom: BTreeMap<String, CustomStrategy>,
     shortcuts: bool,
-    /// Whether each fault's and each node's results are kept, beside the metrics.
+    /// Whether each fault's, node's and job's results are kept, beside the metrics.
     details: bool,
     logs: bool,
+    varies_traffic: bool,
 }
 
 impl<'a> Experiment<'a> {
@@ -53,6 +55,7 @@ impl<'a> Experiment<'a> {
             shortcuts: true,
             details: true,
             logs: false,
+            varies_traffic: false,
         }
     }
 
@@ -97,14 +100,28 @@ impl<'a> Experiment<'a> {
         Self { logs: true, ..self }
     }
 
-    /// Drops the results of single faults and nodes, since a fault's results take memory for every
-    /// seed.
+    /// Also runs some of the seeds at other levels of `traffic`, as `flapsim run` does.
+    ///
+    /// Where traffic is a guess and a fault can slow it, the arms run at a tenth of it and at ten
+    /// times it, which gives [`ArmResults::sensitivity`]. Where the scenario has an observed
+    /// convergence, they run without traffic, since a log does not show that a job is slow.
+    pub fn vary_traffic(self) -> Self {
+        Self { varies_traffic: true, ..self }
+    }
+
+    /// Drops the results of single faults, nodes and jobs, which take memory for every seed.
     pub(super) fn metrics_only(self) -> Self {
         Self { details: false, ..self }
     }
 
-    /// How many runs the experiment takes.
+    /// How many runs the experiment takes. With [`Self::vary_traffic`], an unclear answer adds more.
     pub fn runs(&self) -> u64 {
+        let further = sensitivity::least_runs(&self.arms, self.seeds)
+            + observed::runs(self.scenario, &self.arms, self.seeds);
+        self.own_runs() + if self.varies_traffic { further } else { 0 }
+    }
+
+    fn own_runs(&self) -> u64 {
         u64::from(self.seeds.count) * self.arms.len() as u64
     }
 
@@ -122,12 +139,36 @@ impl<'a> Experiment<'a> {
             let runs = parallel::try_map(&batch, |&(seed, arm)| {
                 self.run_one(&results.arms[arm], seed).inspect(|_| progress())
             })?;
-            for ((seed, arm), (outcome, log)) in batch.into_iter().zip(runs) {
+            for ((seed, arm), (outcome, jobs, log)) in batch.into_iter().zip(runs) {
                 results.arms[arm].record(&outcome);
+                results.arms[arm].jobs.add(seed, jobs);
                 results.arms[arm].logs.extend(log.map(|log| (seed, log)));
             }
         }
+        if self.varies_traffic {
+            let rerun = |arms: &[Arm], seeds| self.rerun(arms, seeds, progress);
+            sensitivity::measure(&mut results, &rerun)?;
+            observed::measure(&mut results, &rerun)?;
+        }
         Ok(results)
+    }
+
+    /// Runs arms that differ from the experiment's own in their traffic.
+    fn rerun(
+        &self,
+        arms: &[Arm],
+        seeds: Seeds,
+        progress: &(dyn Fn() + Sync),
+    ) -> Result<Results, RunError> {
+        let plain = Self { seeds, logs: false, varies_traffic: false, ..self.clone() };
+        let changed = Experiment { arms: arms.iter().collect(), ..plain.metrics_only() };
+        changed.run_with_progress(progress).map_err(|error| {
+            let jobs = arms.iter().flat_map(|arm| &arm.setup.jobs);
+            let job = jobs.min_by_key(|job| !sensitivity::guesses_traffic(job));
+            let traffic = ByteRate(job.map_or(0.0, |job| job.load.traffic));
+            let what = format!("{}\nthe replay needs the jobs' `traffic` at {traffic}", error.what);
+            RunError { what, ..error }
+        })
     }
 
     pub(crate) fn no_results(&self) -> Results {
@@ -146,6 +187,7 @@ impl<'a> Experiment<'a> {
             size_of::<Outcome>()
                 + arm.setup.cluster.nodes().len() * size_of::<NodeOutcome>()
                 + arm.setup.faults.len() * size_of::<FaultOutcome>()
+                + arm.setup.jobs.len() * size_of::<JobOutcome>()
         };
         let largest = self.arms.iter().map(bytes).max().unwrap_or(1);
         let threads = rayon::current_num_threads();
@@ -154,7 +196,7 @@ impl<'a> Experiment<'a> {
 
     fn run_one(&self, arm: &ArmResults, seed: u64) -> Result<Run, RunError> {
         let is_logged = self.logs && self.seeds.count <= MOST_LOGGED_SEEDS;
-        let mut log = is_logged.then(|| Log::new(LOG_BYTES / self.runs() as usize));
+        let mut log = is_logged.then(|| Log::new(LOG_BYTES / self.own_runs() as usize));
         let mut simulation = arm.simulation(seed);
         if !self.shortcuts {
             simulation = simulation.step_by_step();
@@ -168,12 +210,13 @@ impl<'a> Experiment<'a> {
                 self.replay.with_custom_arms(self.custom.keys()).with_step_by_step(!self.shortcuts);
             RunError { what, replay: replay.command(&arm.name, seed) }
         })?;
+        let jobs = if self.details { RunReadings::of(&outcome) } else { RunReadings::default() };
+        outcome.jobs = Vec::new();
         if !self.details {
             outcome.faults = Vec::new();
             outcome.nodes = Vec::new();
-            outcome.jobs = Vec::new();
         }
-        Ok((outcome, log.and_then(Log::finish)))
+        Ok((outcome, jobs, log.and_then(Log::finish)))
     }
 }
 

@@ -63,6 +63,11 @@ impl Sample {
         (0..self.len()).map(|index| self.reading(index))
     }
 
+    /// The readings of the first seeds.
+    pub(crate) fn first(&self, count: usize) -> Self {
+        self.readings().take(count).collect()
+    }
+
     /// Every value, with censored runs at their horizon.
     pub fn capped(&self) -> &[f64] {
         &self.values
@@ -207,6 +212,27 @@ impl Difference {
     pub fn is_clear(&self) -> bool {
         self.ci95.is_some_and(|interval| !interval.contains(0.0))
     }
+
+    /// Which way the difference goes, if it is clear.
+    pub fn finding(&self) -> Finding {
+        match self.is_clear() {
+            true if self.mean < 0.0 => Finding::Cuts,
+            true => Finding::Raises,
+            false => Finding::NoClearDifference,
+        }
+    }
+}
+
+/// What a [`Difference`] shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// Its interval lies below zero.
+    Cuts,
+    /// Its interval lies above zero.
+    Raises,
+    /// Its interval holds zero, or it has none.
+    NoClearDifference,
 }
 
 /// `after` less `before`, for each seed.

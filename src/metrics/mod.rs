@@ -13,7 +13,7 @@ mod throughput;
 mod totals;
 mod workers;
 
-pub(crate) use backlog::Backlog;
+pub(crate) use backlog::{Backlog, CATCH_UP_RATE};
 pub(crate) use health::JobHealth;
 pub(crate) use meter::Meter;
 pub(crate) use metric::Statistic;

@@ -16,12 +16,12 @@ pub use chart::Chart;
 pub use check::{check_json, check_junit, check_markdown, check_text};
 pub use figures::charts;
 pub use html::html;
-pub use run::{nodes_csv, run_json, run_text, runs_csv};
+pub use run::{jobs_csv, nodes_csv, run_json, run_text, runs_csv};
 pub use sweep::{sweep_charts, sweep_csv, sweep_json, sweep_text};
 pub use tune::{pareto_chart, tune_json, tune_text};
 
 use check::{CheckLine, Status, changed_settings, check_headline, check_lines};
-use run::{Table, notes, tables, varied_table, verdict};
+use run::{Table, jobs_table, notes, tables, varied_table, verdict};
 use serde_json::{Value, json};
 
 use crate::experiment::sweep::VERSION;

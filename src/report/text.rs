@@ -11,6 +11,8 @@ use crate::world::{Metric, Reading, Unit};
 pub const NO_VALUE: &str = "-";
 /// What stands for a figure that lies beyond the end of the run.
 pub const CENSORED: &str = "> horizon";
+/// The columns of a terminal. The number is fixed so that output does not depend on where it goes.
+const WIDTH: usize = 100;
 
 /// A number to about three digits, with no trailing zeros: `0.04`, `2.35`, `47.1`, `1250`.
 pub fn number(value: f64) -> String {
@@ -85,6 +87,27 @@ pub(super) fn protocols<'a>(jobs: impl Iterator<Item = &'a Job>) -> &'static str
 /// A metric's name in words: `wasted capacity`.
 pub fn label(metric: Metric) -> String {
     metric.name().replace('_', " ")
+}
+
+/// `summed over 60 jobs`, for a time that is summed over several. `jobs` has each arm's number of
+/// them, and is empty if that is not known.
+pub fn summed_over(metric: Metric, jobs: impl IntoIterator<Item = usize>) -> Option<String> {
+    let is_sum = metric.unit() == Unit::Seconds && metric.scope() == Metric::Downtime.scope();
+    match jobs.into_iter().dedup().take(2).collect_vec()[..] {
+        _ if !is_sum => None,
+        [0 | 1] => None,
+        [jobs] => Some(format!("summed over {jobs} jobs")),
+        _ => Some("summed over each arm's jobs".to_owned()),
+    }
+}
+
+/// A label in a table, with the mark of the table's [`footnote`] if that applies to it.
+pub(super) fn marked(label: String, applies: bool) -> String {
+    if applies { label + " *" } else { label }
+}
+
+pub(super) fn footnote(text: String) -> String {
+    format!("* {text}")
 }
 
 /// A value of a metric in its unit: `13m 20s`, `2.5 slot-h`, `4.2`.
@@ -227,6 +250,25 @@ pub fn table<R: IntoIterator<Item = String>>(
     table.trim_fmt() + "\n"
 }
 
+/// A table for a terminal, in as many parts as it takes to fit. Each repeats the first `keys`
+/// columns.
+pub(super) fn split_table(header: &[String], rows: &[Vec<String>], keys: usize) -> String {
+    let part = |from: usize, to: usize| {
+        let cells = |row: &[String]| [&row[..keys], &row[from..to]].concat();
+        table(cells(header), rows.iter().map(|row| cells(row)))
+    };
+    // The second line is the rule under the header, which spans the table.
+    let fits = |part: String| part.lines().nth(1).is_some_and(|rule| rule.len() <= WIDTH);
+    let (mut parts, mut from) = (Vec::new(), keys);
+    while from < header.len() {
+        let to = (from + 2..=header.len()).take_while(|&to| fits(part(from, to))).last();
+        let to = to.unwrap_or(from + 1);
+        parts.push(part(from, to));
+        from = to;
+    }
+    paragraphs(parts)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -244,6 +286,25 @@ mod tests {
             [0.0, 0.002, 0.5, 0.9996, 1.0].map(percent),
             ["0%", "0.2%", "50%", "99.9%", "100%"]
         );
+    }
+
+    #[test]
+    fn only_a_time_that_is_summed_over_several_jobs_says_so() {
+        assert_eq!(summed_over(Metric::Downtime, [60, 60]).unwrap(), "summed over 60 jobs");
+        assert_eq!(summed_over(Metric::LostWork, [1, 2]).unwrap(), "summed over each arm's jobs");
+        assert_eq!(summed_over(Metric::Downtime, [1, 1]), None);
+        for metric in [Metric::PeakLag, Metric::Restarts, Metric::SupervisorAbsence] {
+            assert_eq!(summed_over(metric, [60]), None);
+        }
+    }
+
+    #[test]
+    fn a_wide_table_is_split_and_keeps_its_keys() {
+        // With 3 spaces before each further column, the first three take exactly 100.
+        let header = [("k", 4), ("a", 45), ("b", 45), ("c", 1), ("d", 200)];
+        let table = split_table(&header.map(|(name, width)| name.repeat(width)), &[], 1);
+        let headers = table.lines().filter(|line| line.starts_with("kkkk"));
+        assert_eq!(headers.map(str::len).collect_vec(), [100, 8, 207]);
     }
 
     #[test]

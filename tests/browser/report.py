@@ -57,6 +57,7 @@ def check_names_stay_text(page: Page) -> None:
     for name in ("<script>alert(3)</script>", "=cmd()", '"; rm', "北京-1"):
         expect(page.locator("#timeline .wide svg")).to_contain_text(name)
         expect(page.get_by_role("rowheader", name=name).first).to_be_visible()
+    expect(page.get_by_role("rowheader", name="</text><img src=x>").first).to_be_visible()
     expect(page.locator("#verdict")).to_contain_text("FAIL")
 
 

@@ -38,6 +38,60 @@ fn the_summary_agrees_with_the_rows_of_runs() {
 }
 
 #[test]
+fn a_stalled_job_has_the_downtime_and_the_others_none() {
+    let project = Project::new("");
+    project.write(
+        "stall.yaml",
+        "duration: 30m
+seeds: 2
+cluster: { nodes: 4 }
+jobs:
+  - { name: idle, workers: 2, protocol: storm }
+  - { name: clicks, workers: 2, protocol: storm, weight: 3 }
+faults: [{ at: 5m, for: 4m, job: clicks, stall: true }]
+expect: [none.jobs.clicks.downtime.max == 4m, none.jobs.idle.downtime.max == 0]",
+    );
+    let run = project.flapsim("run stall.yaml --json").exits(0);
+    let jobs =
+        run.says("`clicks` (4m, weight 3) suffers most").json()["arms"]["none"]["jobs"].take();
+    let mean = |job: &str, metric: &str| jobs[job]["metrics"][metric]["mean"].clone();
+    assert_eq!([mean("clicks", "weighted_downtime"), mean("idle", "downtime")], [720.0, 0.0]);
+    assert!(
+        project.read("reports/stall/jobs.csv").contains("\nnone,clicks,3,240,240,0,1,240,720,0,")
+    );
+    let page = project.read("reports/stall/report.html");
+    let row = |job| page.find(&format!("<th scope=\"row\">{job}</th><td>none</td>")).unwrap();
+    assert!(row("clicks") < row("idle"));
+    project.flapsim("check stall.yaml --no-report").exits(0).says("2 checks passed");
+}
+
+#[test]
+fn other_traffic_gives_what_setting_it_would_on_those_seeds() {
+    let project = Project::new("observed: { convergence: 5m }");
+    let run = |flags: &str| {
+        let loss = "faults.0={ at: 1m, for: 30m, racks: [rack-1], loss: 12% }";
+        project.flapsim(&format!("run flaps.yaml --no-report --set '{loss}' {flags}")).exits(0)
+    };
+    let guessed = run("--json").json();
+    for (level, traffic) in ["100KB/s", "10MB/s"].into_iter().enumerate() {
+        let given = run(&format!("--json --seeds 10 --set jobs.0.traffic={traffic}")).json();
+        assert_eq!(given["sensitivity"], serde_json::json!({}));
+        let found = &guessed["sensitivity"]["blacklist"][level];
+        assert_eq!(found["comparison"]["scaled"], given["comparisons"]["blacklist"]["downtime"]);
+    }
+    let downtime =
+        |level: usize| guessed["sensitivity"]["none"][level]["downtime"]["after"].as_f64();
+    assert!(downtime(0) < downtime(1));
+
+    let range =
+        |json: &serde_json::Value| json["arms"]["none"]["observed"]["convergence"]["range"].clone();
+    assert_eq!(range(&guessed), range(&run("--json --set jobs.0.traffic=0").json()));
+    run("--seeds 2 --arm none")
+        .says("At ten times that traffic, `none` has a mean downtime of")
+        .says("compared with 2 runs at `traffic: 0`");
+}
+
+#[test]
 fn a_replay_command_carries_every_override() {
     let project = Project::new("");
     let run =

@@ -96,8 +96,13 @@ impl Figure {
         results.arm(&self.arm).expect("the line was read against these arms")
     }
 
-    fn sample<'a>(&self, results: &'a Results) -> &'a Sample {
-        self.arm_in(results).sample(self.metric).expect("the arm was checked for jobs")
+    fn sample(&self, results: &Results) -> Sample {
+        let arm = self.arm_in(results);
+        let sample = match &self.job {
+            Some(name) => arm.job(name).and_then(|job| job.sample(self.metric)),
+            None => arm.sample(self.metric).cloned(),
+        };
+        sample.expect("the line was checked against the arm's jobs")
     }
 
     fn value(&self, results: &Results) -> Option<f64> {

@@ -61,13 +61,15 @@ pub(crate) struct Term {
     dimension: Dimension,
 }
 
-/// One statistic of one metric in one arm.
+/// One statistic of one metric in one arm, or in one of its jobs.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Figure {
     /// The figure's name as written in the line.
     pub name: String,
     /// The arm's name.
     pub arm: String,
+    /// The job's name, if the figure is that job's own.
+    pub job: Option<String>,
     /// The metric that the statistic is taken of.
     pub metric: Metric,
     pub(crate) statistic: Statistic,
@@ -198,8 +200,9 @@ impl<'a> Parser<'a> {
         };
         if let Some(arm) = self.arms.iter().filter(before_metric).max_by_key(|arm| arm.name.len()) {
             self.rest = &self.rest[arm.name.len() + 1..];
-            let path = self.take_until(|c| !(c.is_alphanumeric() || matches!(c, '_' | '.')));
-            let figure = self.figure(arm, path)?;
+            let job = self.job(arm)?;
+            let path = self.take_until(|c| !(is_in_word(c) || c == '.'));
+            let figure = self.figure(arm, job, path)?;
             return Ok(Term { factor: 1.0, dimension: figure.dimension(), figure: Some(figure) });
         }
         if self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
@@ -214,14 +217,43 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn figure(&self, arm: &Arm, path: &str) -> Result<Figure, String> {
-        let name = format!("{}.{path}", arm.name);
+    /// Takes `jobs.NAME.`, if that comes next. A job's name is matched as an arm's is.
+    fn job(&mut self, arm: &'a Arm) -> Result<Option<&'a str>, String> {
+        if first_word(self.rest) != "jobs" {
+            return Ok(None);
+        }
+        let usage = format!("write a job's figure as `{}.jobs.NAME.downtime.mean`", arm.name);
+        let rest = self.rest.strip_prefix("jobs.").ok_or(&usage)?;
+        let names = || arm.setup.jobs.iter().map(|job| job.name.as_str());
+        let matches = names().filter_map(|name| Some((name, rest.strip_prefix(name)?)));
+        let matches =
+            matches.filter(|(_, after)| !after.starts_with(|c| is_in_word(c) || c == '-'));
+        let best = matches.max_by_key(|(name, after)| (leads_to_figure(after), name.len()));
+        // Of an unknown name, only the metric that follows it shows where it ends.
+        let operand = rest.split(['<', '>', '=', '+', '*']).next().unwrap_or(rest);
+        let end = operand.match_indices('.').find(|(at, _)| leads_to_figure(&rest[*at..]));
+        match (best, end) {
+            (Some((name, after)), _) if leads_to_figure(after) || end.is_none() => {
+                self.rest = after.strip_prefix('.').ok_or(&usage)?;
+                Ok(Some(name))
+            }
+            (_, Some((end, _))) => {
+                let (name, advice) = (&rest[..end], did_you_mean(&rest[..end], names()));
+                Err(format!("arm `{}` has no job named `{name}`; {advice}", arm.name))
+            }
+            _ => Err(usage),
+        }
+    }
+
+    fn figure(&self, arm: &Arm, job: Option<&str>, path: &str) -> Result<Figure, String> {
+        let owner = job.map_or(arm.name.clone(), |job| format!("{}.jobs.{job}", arm.name));
+        let name = format!("{owner}.{path}");
         let (head, statistic) = path.split_once('.').map_or((path, None), |(a, b)| (a, Some(b)));
         let share = SHARES.into_iter().find(|(share, ..)| *share == head);
         let (metric, statistic) = match (share, statistic) {
             (Some((_, metric, statistic)), None) => (metric, statistic),
             (Some(_), Some(_)) => {
-                return Err(format!("`{head}` is a share of runs; write `{}.{head}`", arm.name));
+                return Err(format!("`{head}` is a share of runs; write `{owner}.{head}`"));
             }
             (None, Some(statistic)) => (parse_metric(head)?, statistic.parse()?),
             (None, None) => {
@@ -230,6 +262,12 @@ impl<'a> Parser<'a> {
             }
         };
         require_jobs(metric, arm)?;
+        if job.is_some() && !metric.needs_jobs() {
+            let whole = format!("{}.{path}", arm.name);
+            return Err(format!(
+                "`{head}` is measured on the cluster, not on a job; write `{whole}`"
+            ));
+        }
         if let Statistic::Quantile(quantile) = statistic {
             let (needed, seeds) = (Sample::runs_needed(quantile), self.seeds as usize);
             if seeds < needed {
@@ -241,8 +279,22 @@ impl<'a> Parser<'a> {
         if statistic == Statistic::CensoredShare && !metric.can_be_censored() {
             return Err(format!("`{head}` is never censored; bound its `mean` instead"));
         }
-        Ok(Figure { name, arm: arm.name.clone(), metric, statistic })
+        Ok(Figure { name, arm: arm.name.clone(), job: job.map(str::to_owned), metric, statistic })
     }
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn first_word(text: &str) -> &str {
+    text.split(|c| !is_in_word(c)).next().unwrap_or(text)
+}
+
+/// Whether a text starts with a dot, and then a metric or a share of runs.
+fn leads_to_figure(text: &str) -> bool {
+    let word = text.strip_prefix('.').map_or("", first_word);
+    word.parse::<Metric>().is_ok() || SHARES.iter().any(|(share, ..)| *share == word)
 }
 
 impl FromStr for Statistic {

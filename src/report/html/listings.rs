@@ -10,7 +10,7 @@ use crate::report::Table;
 use crate::report::text::{NO_VALUE, count, duration, number, percent};
 use crate::report::trace::words;
 use crate::scenario::format::{applies_to, blacklist_block, block, plain};
-use crate::scenario::{Fault, Job, Protocol, Setup};
+use crate::scenario::{ByteRate, Bytes, Fault, Job, Protocol, Setup};
 
 const MAX_NODE_ROWS: usize = 100;
 /// The most jobs, and the most faults, that the page lists.
@@ -50,11 +50,7 @@ pub(super) fn nodes(results: &Results) -> Option<Table> {
         "banned for",
         "runs banned",
     ];
-    (!all.is_empty()).then(|| Table {
-        title,
-        header: header.map(String::from).into(),
-        rows: rows.collect(),
-    })
+    (!all.is_empty()).then(|| Table::new(title, header.map(String::from).into(), rows.collect()))
 }
 
 pub(super) fn replays(results: &Results) -> Vec<(String, String)> {
@@ -90,7 +86,7 @@ pub(super) fn settings(results: &Results) -> Table {
     let header = [String::new()].into_iter().chain(results.arms.iter().map(|arm| arm.name.clone()));
     let title =
         "With every default filled in; a value that all arms share is given once".to_owned();
-    Table { title, header: header.collect(), rows: rows.collect() }
+    Table::new(title, header.collect(), rows.collect())
 }
 
 fn settings_of(setup: &Setup) -> Vec<(String, String)> {
@@ -133,9 +129,16 @@ fn shown(value: Option<impl ToString>) -> Option<String> {
 
 fn job(job: &Job) -> String {
     let is_twister2 = job.protocol == Protocol::Twister2;
+    let tuples = (!is_twister2).then_some(job.load);
     let scale = job.scale.iter().map(|step| format!("{:+} at {}", step.by, step.at)).join(" and ");
     let options = [
         ("protocol", shown(json!(job.protocol).as_str())),
+        ("weight", shown(Some(job.weight))),
+        ("traffic", shown(Some(ByteRate(job.load.traffic)))),
+        ("tuple_size", shown(tuples.map(|load| Bytes(load.tuple_size)))),
+        ("max_pending", shown(tuples.map(|load| load.max_pending))),
+        ("message_timeout", shown(tuples.map(|load| load.message_timeout))),
+        ("shuffle", tuples.map(|load| plain(&json!(load.shuffle)))),
         ("submit_at", shown(job.submit_at)),
         ("kill_at", shown(job.kill_at)),
         ("scale", Some(scale).filter(|scale| !scale.is_empty())),

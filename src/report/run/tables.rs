@@ -4,6 +4,8 @@ use std::iter::once;
 
 use itertools::Itertools;
 
+use super::guesses;
+use crate::experiment::observed::{Basis, Counterpart};
 use crate::experiment::{ArmResults, Results, Sample, Varied};
 use crate::metrics::Metric::{self, *};
 use crate::metrics::Statistic::{self, *};
@@ -12,7 +14,7 @@ use crate::report::text::{self, NO_VALUE};
 /// More faults than this are listed in the JSON alone.
 const MAX_FAULT_ROWS: usize = 12;
 
-/// Plain text in rows. The first column names the row, and the others hold figures.
+/// Plain text in rows. The first columns name the row, and the others hold figures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
     /// What the table shows.
@@ -21,6 +23,32 @@ pub struct Table {
     pub header: Vec<String>,
     /// The cells, as many in each row as in the header.
     pub rows: Vec<Vec<String>>,
+    /// How many columns name the row.
+    pub keys: usize,
+    /// The lines under the table.
+    pub notes: Vec<String>,
+}
+
+impl Table {
+    pub fn new(title: String, header: Vec<String>, rows: Vec<Vec<String>>) -> Self {
+        Self { title, header, rows, keys: 1, notes: Vec::new() }
+    }
+
+    /// Adds the footnote on summed times, if any of the table's metrics is one.
+    fn with_footnote(mut self, jobs: &[usize], mut metrics: impl Iterator<Item = Metric>) -> Self {
+        let summed = metrics.find_map(|metric| text::summed_over(metric, jobs.iter().copied()));
+        self.notes.splice(..0, summed.map(text::footnote));
+        self
+    }
+}
+
+/// The number of jobs in each arm that has any.
+fn job_counts<'a>(arms: impl IntoIterator<Item = &'a ArmResults>) -> Vec<usize> {
+    arms.into_iter().map(|arm| arm.setup.jobs.len()).filter(|&jobs| jobs > 0).collect()
+}
+
+fn marked(label: String, metric: Metric, jobs: &[usize]) -> String {
+    text::marked(label, text::summed_over(metric, jobs.iter().copied()).is_some())
 }
 
 #[derive(Clone, Copy)]
@@ -28,11 +56,14 @@ struct Row(Metric, Statistic);
 
 impl Row {
     fn all() -> impl Iterator<Item = Self> {
-        let rows = |&metric: &Metric| metric.statistics().iter().map(move |&it| Self(metric, it));
+        let rows = |&metric: &Metric| {
+            let statistics = if metric == WeightedDowntime { &[Mean] } else { metric.statistics() };
+            statistics.iter().map(move |&it| Self(metric, it))
+        };
         Metric::ALL.iter().flat_map(rows)
     }
 
-    fn label(self, results: &Results) -> String {
+    fn label(self, results: &Results, jobs: &[usize]) -> String {
         let Self(metric, statistic) = self;
         let statistic = match statistic {
             Known(label) | NonZero(label) => return label.to_owned(),
@@ -41,7 +72,7 @@ impl Row {
             Median => "median",
             P95 => "p95",
         };
-        format!("{}, {statistic}", text::label(metric))
+        marked(format!("{}, {statistic}", text::label(metric)), metric, jobs)
     }
 
     fn cell(self, arm: &ArmResults) -> Option<String> {
@@ -65,6 +96,9 @@ impl Row {
 
     fn says_something(self, results: &Results) -> bool {
         match self {
+            Self(WeightedDowntime, _) => {
+                results.arms.iter().flat_map(|arm| &arm.setup.jobs).any(|job| job.weight != 1.0)
+            }
             Self(metric, MeanIfAny) => samples(results, metric).any(|sample| sample.non_zero() > 0),
             _ => results.arms.iter().any(|arm| self.cell(arm).is_some_and(|cell| cell != NO_VALUE)),
         }
@@ -83,12 +117,18 @@ fn arm_names<'a>(first: &str, arms: impl IntoIterator<Item = &'a ArmResults>) ->
     row(first, arms.into_iter().map(|arm| Some(arm.name.clone())))
 }
 
-/// The metrics of each arm, then whichever of these apply: several arms' changes, convergence
-/// from each fault, and observed figures beside the simulated range.
+/// The metrics of each arm, then whichever of these apply: several arms' changes, those at
+/// other traffic, convergence from each fault, and observed figures beside the simulated range.
 pub fn tables(results: &Results) -> Vec<Table> {
     let rows = Row::all().filter(|line| line.says_something(results)).collect_vec();
-    let tables =
-        [metrics(results, &rows), changes(results, &rows), faults(results), observed(results)];
+    let jobs = job_counts(&results.arms);
+    let tables = [
+        metrics(results, &rows, &jobs),
+        changes(results, &rows, &jobs),
+        guesses::table(results),
+        faults(results),
+        observed(results, &jobs),
+    ];
     tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
 }
 
@@ -96,29 +136,36 @@ fn change_heading(results: &Results) -> &'static str {
     if results.seeds.count > 1 { "change (95% interval)" } else { "change" }
 }
 
-fn metrics(results: &Results, rows: &[Row]) -> Table {
+fn metrics(results: &Results, lines: &[Row], jobs: &[usize]) -> Table {
     let rival = results.rivals().exactly_one().ok();
     let mut header = arm_names("", &results.arms);
     header.extend(rival.map(|_| change_heading(results).to_owned()));
-    let rows = rows.iter().map(|line| {
+    let rows = lines.iter().map(|line| {
         let change = rival.map(|arm| line.change(arm, results.reference()).or(Some(String::new())));
-        row(line.label(results), results.arms.iter().map(|arm| line.cell(arm)).chain(change))
+        row(line.label(results, jobs), results.arms.iter().map(|arm| line.cell(arm)).chain(change))
     });
-    Table { title: "Results".into(), header, rows: rows.collect() }
+    Table::new("Results".into(), header, rows.collect())
+        .with_footnote(jobs, lines.iter().map(|line| line.0))
 }
 
-fn changes(results: &Results, rows: &[Row]) -> Table {
+fn changes(results: &Results, lines: &[Row], jobs: &[usize]) -> Table {
+    const MAIN: [Metric; 7] = [
+        Convergence,
+        Downtime,
+        WeightedDowntime,
+        LostThroughput,
+        Exposure,
+        Reassignments,
+        WastedCapacity,
+    ];
     let reference = results.reference();
-    let is_main =
-        |line: &&Row| matches!(line, Row(Convergence | Downtime | Exposure | WastedCapacity, Mean));
-    let rows = rows.iter().filter(is_main).filter(|_| results.arms.len() > 2).map(|line| {
-        row(line.label(results), results.rivals().map(|arm| line.change(arm, reference)))
-    });
-    Table {
-        title: format!("Against `{}`: {}", reference.name, change_heading(results)),
-        header: arm_names("", results.rivals()),
-        rows: rows.collect(),
-    }
+    let columns = lines.iter().filter(|line| line.1 == Mean && MAIN.contains(&line.0));
+    let rivals = results.rivals().filter(|_| results.arms.len() > 2);
+    let rows =
+        rivals.map(|arm| row(&arm.name, columns.clone().map(|it| it.change(arm, reference))));
+    let title = format!("Against `{}`: {}", reference.name, change_heading(results));
+    let header = row("", columns.clone().map(|column| Some(column.label(results, jobs))));
+    Table::new(title, header, rows.collect()).with_footnote(jobs, columns.map(|column| column.0))
 }
 
 fn faults(results: &Results) -> Table {
@@ -139,29 +186,47 @@ fn faults(results: &Results) -> Table {
     if shown < started.len() {
         title += &format!(" (the first {shown} of {}; the JSON has all)", started.len());
     }
-    Table { title, header: arm_names("", &results.arms), rows: rows.collect() }
+    Table::new(title, arm_names("", &results.arms), rows.collect())
 }
 
-fn observed(results: &Results) -> Table {
-    let rows = results.observed().map(|(metric, observed)| {
-        let cell = |arm: &ArmResults| {
-            let sample = arm.sample(metric)?;
+fn observed(results: &Results, jobs: &[usize]) -> Table {
+    let mut notes = Vec::new();
+    let rows = results.observed().map(|(key, observed)| {
+        let counterparts = results.arms.iter().map(|arm| Counterpart::of(arm, key)).collect_vec();
+        notes.extend(counterparts.iter().flatten().filter_map(|it| observed_note(key, it)));
+        let cell = |counterpart: &Option<Counterpart>| {
+            let Counterpart { metric, sample, .. } = (*counterpart)?;
             let [low, high] = sample.central_range().map(|end| text::reading(metric, end));
             let fit = if sample.could_give(observed) { "inside" } else { "outside" };
             Some(format!("{fit} {low} to {high}"))
         };
-        let cells = once(Some(text::value(metric, observed))).chain(results.arms.iter().map(cell));
-        row(text::label(metric), cells)
+        let metric = counterparts.iter().flatten().next().map_or(key, |it| it.metric);
+        let cells = once(Some(text::value(key, observed))).chain(counterparts.iter().map(cell));
+        row(marked(text::label(metric), metric, jobs), cells)
     });
+    let rows = rows.collect();
     let mut header = arm_names("", &results.arms);
     header.insert(1, "observed".into());
     let few = (results.seeds.count as usize) < Sample::runs_needed(0.025);
     let range = if few { "whole range" } else { "central 95%" };
-    Table {
-        title: format!("Observed, against the {range} of the runs"),
-        header,
-        rows: rows.collect(),
-    }
+    let title = format!("Observed, against the {range} of the runs");
+    Table { title, header, rows, keys: 2, notes: notes.into_iter().unique().collect() }
+        .with_footnote(jobs, results.observed().map(|(metric, _)| metric))
+}
+
+fn observed_note(key: Metric, counterpart: &Counterpart) -> Option<String> {
+    let how = match counterpart.basis {
+        Basis::Runs if counterpart.metric == key => return None,
+        Basis::Runs => format!("is compared with {}", text::label(counterpart.metric)),
+        Basis::WithoutTraffic => {
+            format!(
+                "is compared with {} at `traffic: 0`",
+                text::count(counterpart.sample.len(), "run")
+            )
+        }
+        Basis::CountsSlowJobs => "is not like these runs, which count slow jobs too".to_owned(),
+    };
+    Some(format!("A log shows only missing workers, so `observed.{}` {how}.", key.name()))
 }
 
 /// A row for each value of a varied setting.
@@ -170,7 +235,8 @@ pub fn varied_table(varied: &Varied) -> Table {
     let headline = first.reference().headline();
     let columns = [Row(headline, Mean), Row(Convergence, Median), Row(WastedCapacity, Mean)];
     let columns = columns.into_iter().filter(|column| column.says_something(first)).collect_vec();
-    let mut header = row(&varied.key, columns.iter().map(|column| Some(column.label(first))));
+    let jobs = job_counts(varied.points.iter().flat_map(|(_, results)| &results.arms));
+    let mut header = row(&varied.key, columns.iter().map(|it| Some(it.label(first, &jobs))));
     header.insert(1, "arm".into());
     let rows = varied.points.iter().flat_map(|(value, results)| {
         results.arms.iter().map(|arm| {
@@ -178,5 +244,6 @@ pub fn varied_table(varied: &Varied) -> Table {
             row(value.as_str(), once(Some(arm.name.clone())).chain(cells))
         })
     });
-    Table { title: format!("Varying {}", varied.key), header, rows: rows.collect() }
+    let table = Table::new(format!("Varying {}", varied.key), header, rows.collect());
+    Table { keys: 2, ..table }.with_footnote(&jobs, columns.iter().map(|column| column.0))
 }

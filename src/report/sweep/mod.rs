@@ -82,7 +82,12 @@ pub fn sweep_json(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
 pub fn sweep_text(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<String> {
     let (plan, metrics) = (sweep.plan, shown_metrics(sweep, metrics)?);
     let keys = plan.grid.axes().iter().map(|axis| axis.key().to_owned());
-    let header = keys.chain(["arm".to_owned()]).chain(metrics.iter().map(|&it| text::label(it)));
+    let keys = keys.chain(["arm".to_owned()]).collect_vec();
+    // A journal does not hold the number of jobs.
+    let summed = |&metric: &Metric| text::summed_over(metric, []);
+    let labels = metrics.iter().map(|it| text::marked(text::label(*it), summed(it).is_some()));
+    let header = keys.iter().cloned().chain(labels).collect_vec();
+    let footnote = text::lines(metrics.iter().find_map(summed).map(text::footnote));
     let mut rows = Vec::new();
     for record in sweep.records().take(SHOWN) {
         let record = record?;
@@ -100,9 +105,9 @@ pub fn sweep_text(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<String>
         more => format!("and {} more in sweep.csv\n", text::count(more, "point")),
     };
     Ok(format!(
-        "{}\n\n{}{more}",
+        "{}\n\n{}{more}{footnote}",
         printable(&subject(sweep)),
-        text::table(header.collect_vec(), rows)
+        text::split_table(&header, &rows, keys.len())
     ))
 }
 
