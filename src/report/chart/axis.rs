@@ -44,18 +44,30 @@ pub struct Axis {
     pub title: String,
     range: Range<f64>,
     scale: Scale,
+    /// Parts of the range that take up no room, in rising order.
+    pub(super) breaks: Vec<Range<f64>>,
 }
 
 impl Axis {
+    fn new(title: impl Into<String>, range: Range<f64>, scale: Scale) -> Self {
+        Self { title: title.into(), range, scale, breaks: Vec::new() }
+    }
+
     /// An axis for seconds.
     pub fn time(title: impl Into<String>, range: Range<f64>) -> Self {
         let end = if range.is_empty() { range.start + 1.0 } else { range.end };
-        Self { title: title.into(), range: range.start..end, scale: Scale::Time }
+        Self::new(title, range.start..end, Scale::Time)
     }
 
-    /// An axis from 0 to 1, labelled in percent.
-    pub fn share(title: impl Into<String>) -> Self {
-        Self { title: title.into(), range: 0.0..1.0, scale: Scale::Linear(0.01, "%") }
+    /// An axis for seconds that shows one or more `parts` on one scale, with a break between them.
+    pub fn broken_time(title: &str, parts: &[Range<f64>]) -> Self {
+        let breaks = parts.windows(2).map(|pair| pair[0].end..pair[1].start).collect();
+        Self { breaks, ..Self::time(title, parts[0].start..parts[parts.len() - 1].end) }
+    }
+
+    /// An axis from `lowest` to 1, labelled in percent.
+    pub fn share(title: impl Into<String>, lowest: f64) -> Self {
+        Self::new(title, lowest..1.0, Scale::Linear(0.01, "%"))
     }
 
     /// An axis in a metric's unit, from zero to a little beyond the greatest of `values`.
@@ -80,7 +92,7 @@ impl Axis {
     pub fn categories(title: &str, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let ticks = (0..).map(|i| f64::from(i) + 0.5).zip(names.into_iter().map_into());
         let ticks = ticks.collect_vec();
-        Self { title: title.into(), range: 0.0..ticks.len() as f64, scale: Scale::Fixed(ticks) }
+        Self::new(title, 0.0..ticks.len() as f64, Scale::Fixed(ticks))
     }
 
     /// An axis for the values of a setting as they were typed, and the position of each.
@@ -100,7 +112,7 @@ impl Axis {
         let scale = Scale::Fixed(ticks.sorted_by(|a, b| a.0.total_cmp(&b.0)).collect());
         let (low, high) = positions.iter().copied().minmax().into_option().unwrap_or_default();
         let pad = if high > low { (high - low) * 0.05 } else { low.abs().max(1.0) };
-        (Self { title: title.into(), range: low - pad..high + pad, scale }, positions)
+        (Self::new(title, low - pad..high + pad, scale), positions)
     }
 
     /// The same axis running the other way, as rows do from the top down.
@@ -113,7 +125,16 @@ impl Axis {
         !matches!(self.scale, Scale::Fixed(_))
     }
 
-    /// The ticks in rising order. A numeric axis has `count` at most.
+    /// How far along the axis a value lies, from 0 to 1. One that is out of range lies on the edge.
+    fn position(&self, value: f64) -> f64 {
+        let distance = |to: f64| {
+            let skipped = self.breaks.iter().map(|it| to.clamp(it.start, it.end) - it.start);
+            to - self.range.start - skipped.sum::<f64>()
+        };
+        (distance(value) / distance(self.range.end)).clamp(0.0, 1.0)
+    }
+
+    /// The ticks in rising order. A numeric axis without breaks has `count` at most.
     pub(super) fn ticks(&self, count: i32) -> Vec<Tick> {
         let (Range { start, end }, count) = (self.range.clone(), count.max(3));
         let linear = |unit: f64, symbol: &str| {
@@ -125,6 +146,15 @@ impl Axis {
         match (&self.scale, steps.find(|&step| step >= least)) {
             (Scale::Fixed(ticks), _) => ticks.clone(),
             (Scale::Linear(unit, symbol), _) => linear(*unit, symbol),
+            (Scale::Time, _) if !self.breaks.is_empty() => {
+                let inner = self.breaks.iter().flat_map(|it| [it.start, it.end]);
+                let parts = [start].into_iter().chain(inner).chain([end]).tuples();
+                let ticks = parts.flat_map(|(from, to)| {
+                    let share = self.position(to) - self.position(from);
+                    Self::time("", from..to).ticks((f64::from(count) * share) as i32)
+                });
+                ticks.collect()
+            }
             (Scale::Time, None) => linear(YEAR, "y"),
             (Scale::Time, _) if end < 3.0 => linear(1.0, "s"),
             (Scale::Time, Some(step)) => {
@@ -141,7 +171,7 @@ impl Axis {
             2 * gap.abs() < size(&a.1) + size(&b.1)
         };
         let ticks = ticks.into_iter().dedup_by(|kept, next| touches((kept, next))).collect();
-        Self { title: self.title.clone(), range: self.range.clone(), scale: Scale::Fixed(ticks) }
+        Self { scale: Scale::Fixed(ticks), ..self.clone() }
     }
 }
 
@@ -149,10 +179,8 @@ impl Ranged for Axis {
     type FormatOption = NoDefaultFormatting;
     type ValueType = f64;
 
-    /// A value that is out of range lies on the edge.
     fn map(&self, value: &f64, (from, to): (i32, i32)) -> i32 {
-        let share = (value - self.range.start) / (self.range.end - self.range.start);
-        from + (share.clamp(0.0, 1.0) * f64::from(to - from)).round() as i32
+        from + (self.position(*value) * f64::from(to - from)).round() as i32
     }
 
     fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
@@ -182,7 +210,7 @@ fn uncrowded(numbers: Vec<f64>) -> Vec<f64> {
 }
 
 /// Every unit is spelt out, so that ticks far from zero still differ.
-fn time_label(seconds: i64) -> String {
+pub fn time_label(seconds: i64) -> String {
     let parts = [seconds / 86_400, seconds / 3600 % 24, seconds / 60 % 60, seconds % 60];
     let parts = parts.into_iter().zip("dhms".chars()).filter(|(n, _)| *n > 0);
     if seconds == 0 { "0".into() } else { parts.map(|(n, unit)| format!("{n}{unit}")).join(" ") }
@@ -204,6 +232,15 @@ mod tests {
             time(400.0 * DAY, 400.0 * DAY + 250.0),
             "400d, 400d 1m, 400d 2m, 400d 3m, 400d 4m"
         );
+    }
+
+    #[test]
+    fn a_break_takes_no_room_and_each_part_has_ticks() {
+        let axis = Axis::broken_time("", &[0.0..60.0, DAY..DAY + 180.0]);
+        let pixels = [30.0, 60.0, HOUR, DAY, DAY + 60.0].map(|at| axis.map(&at, (0, 240)));
+        assert_eq!(pixels, [30, 60, 60, 60, 120]);
+        let labels = axis.ticks(6).iter().map(|tick| &tick.1).join(", ");
+        assert_eq!(labels, "0, 30s, 1m, 1d, 1d 1m, 1d 2m, 1d 3m");
     }
 
     #[test]

@@ -20,12 +20,13 @@ impl Colour {
     pub const RED: Self = Self::new(0xD55E00, 0xF0803C);
     pub const BLUE: Self = Self::new(0x0072B2, 0x3D9BE0);
     pub const ORANGE: Self = Self::new(0xE69F00, 0xF2C14E);
+    pub const PURPLE: Self = Self::new(0xCC79A7, 0xDD94BC);
 
     const SERIES: [Self; 8] = [
         Self::RED,
         Self::BLUE,
         Self::new(0x009E73, 0x2BBF94),
-        Self::new(0xCC79A7, 0xDD94BC),
+        Self::PURPLE,
         Self::ORANGE,
         Self::new(0x56B4E9, 0xA5DBF9),
         Self::TEXT,

@@ -14,14 +14,14 @@ mod plot;
 
 use plotters::prelude::*;
 
-pub(super) use axis::Axis;
+pub(super) use axis::{Axis, time_label};
 use backend::{Backend, SCALE};
 pub(super) use colour::Colour;
 pub(super) use font::Font;
 pub(super) use heat_map::{Cell, HeatMap};
 pub(super) use labels::Area;
 pub(super) use page::{Caption, Drawn, Page, Panel, Swatch};
-pub(super) use plot::{Line, Plot, Point, Series, Shading};
+pub(super) use plot::{Line, Plot, Point, Series, Shading, draw_series};
 
 /// The width of a chart's SVG file, in pixels. Its PNG has twice as many.
 pub(super) const WIDE: i32 = 880;

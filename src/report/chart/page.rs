@@ -67,8 +67,13 @@ impl<'a> Page<'a> {
 
     /// Takes up a strip of the page, and returns its middle.
     fn advance(&mut self, height: i32) -> i32 {
+        self.reserve(height) + height / 2
+    }
+
+    /// Leaves a strip of the page free, and returns its top.
+    pub fn reserve(&mut self, height: i32) -> i32 {
         self.height += height;
-        self.height - (height + 1) / 2
+        self.height - height
     }
 
     pub(super) fn figure(&mut self, figure: &dyn Figure) -> Drawn {
@@ -183,6 +188,10 @@ impl<'a> Page<'a> {
             .axis_desc_style(font.style(Colour::TEXT, HPos::Center))
             .x_desc(title)
             .draw()?;
+        for at in x.breaks.iter().map(|it| x.map(&it.start, (left, right))) {
+            self.fill(Area::new((at - 3, top), 7, height + 4), Colour::MUTED)?;
+            self.fill(Area::new((at - 2, top), 5, height + 4), Colour::PAPER)?;
+        }
         Ok(panel)
     }
 

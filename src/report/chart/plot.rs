@@ -10,6 +10,7 @@ use crate::experiment::Interval;
 
 /// The distance between the markers that tell one curve from another.
 const MARKER_SPACING: usize = 130;
+const BAND_OPACITY: f64 = 0.22;
 
 /// Lines and points on two axes, with a legend.
 #[derive(Clone, Debug)]
@@ -38,6 +39,8 @@ pub enum Line {
     Joined,
     /// A thick line has a marker now and then. The points must run from left to right.
     Curve,
+    /// A curve whose points' y intervals form a band around it.
+    Banded,
     /// A thin line has no markers.
     Thin,
 }
@@ -65,11 +68,19 @@ impl Series {
         series.iter().flat_map(|series| &series.points).map(Point::extent).unzip()
     }
 
+    pub fn legend_entry(&self) -> (Swatch, &str) {
+        let swatch = match (self.line, self.marker) {
+            (Line::None, None) => Swatch::bar(self.colour, 4, 4),
+            (_, marker) => Swatch { colour: self.colour, bar: (22, self.line_width()), marker },
+        };
+        (swatch, &self.name)
+    }
+
     fn line_width(&self) -> i32 {
         match self.line {
             Line::None => 0,
             Line::Thin => 1,
-            Line::Joined => 2,
+            Line::Joined | Line::Banded => 2,
             Line::Curve => 3,
         }
     }
@@ -107,74 +118,78 @@ impl Figure for Plot {
     }
 
     fn draw(&self, page: &mut Page) -> Drawn {
-        let series = self.series.iter().map(|it| match (it.line, it.marker) {
-            (Line::None, None) => (Swatch::bar(it.colour, 4, 4), &*it.name),
-            (_, marker) => {
-                (Swatch { colour: it.colour, bar: (22, it.line_width()), marker }, &*it.name)
-            }
-        });
         let shading = self.shading.iter().map(|it| (Swatch::bar(Colour::SHADE, 20, 14), &*it.name));
-        page.legend(series.chain(shading))?;
-
+        page.legend(self.series.iter().map(Series::legend_entry).chain(shading))?;
         let spans = self.shading.as_ref().map_or(&[][..], |shading| &shading.spans);
         let mut panel = page.panel((&self.x, &self.y), self.height, spans)?;
-        let mut lines = Vec::new();
-        for series in self.series.iter().sorted_by_key(|series| series.line != Line::Thin) {
-            lines.extend(draw_lines(series, &mut panel, page)?);
-        }
-        self.draw_labels(lines, &panel, page)?;
-        for (index, series) in self.series.iter().enumerate() {
-            match series.line {
-                Line::Thin => {}
-                Line::Curve => self.mark_curve(index, &panel, page)?,
-                Line::None | Line::Joined => mark_points(series, &panel, page)?,
-            }
-        }
-        Ok(())
+        draw_series(&self.series, &mut panel, page)
     }
 }
 
-impl Plot {
-    /// Curves take turns with their markers, so one that another hides still shows.
-    fn mark_curve(&self, index: usize, panel: &Panel, page: &Page) -> Drawn {
-        let Series { points, colour, marker, .. } = &self.series[index];
-        let pixels = points.iter().map(|point| pixel(point, panel)).collect_vec();
-        let offset = MARKER_SPACING * (index + 1) / (self.series.len() + 1);
-        for x in panel.plotting_area().get_pixel_range().0.skip(offset).step_by(MARKER_SPACING) {
-            let passed = pixels.partition_point(|pixel| pixel.0 <= x);
-            if let Some(shape) = *marker
-                && (1..pixels.len()).contains(&passed)
-            {
-                page.marker(shape, (x, pixels[passed - 1].1), *colour)?;
-            }
-        }
-        Ok(())
+/// Draws bands, lines, labels and markers, each over the one before.
+pub fn draw_series(all: &[Series], panel: &mut Panel, page: &mut Page) -> Drawn {
+    for series in all.iter().filter(|series| series.line == Line::Banded) {
+        draw_band(series, panel, page)?;
     }
+    let mut lines = Vec::new();
+    for series in all.iter().sorted_by_key(|series| series.line != Line::Thin) {
+        lines.extend(draw_lines(series, panel, page)?);
+    }
+    draw_labels(all, lines, panel, page)?;
+    for (index, series) in all.iter().enumerate() {
+        match series.line {
+            Line::Thin => {}
+            Line::Curve | Line::Banded => mark_curve(all, index, panel, page)?,
+            Line::None | Line::Joined => mark_points(series, panel, page)?,
+        }
+    }
+    Ok(())
+}
 
-    /// Points that coincide share one label, since only the last one's marker shows.
-    fn draw_labels(&self, lines: Vec<Segment>, panel: &Panel, page: &Page) -> Drawn {
-        let points = self.series.iter().flat_map(|series| &series.points);
-        let (x, y) = panel.plotting_area().get_pixel_range();
-        let bounds =
-            Area { left: x.start, top: y.start - 10, right: x.end + 16, bottom: y.end - 3 };
-        let pixels = points.clone().map(|point| pixel(point, panel)).collect();
-        let mut labels = Labels { bounds, points: pixels, lines, placed: Vec::new() };
-        let named = points.filter_map(|point| Some((pixel(point, panel), point.label.as_ref()?)));
-        for (at, names) in &named.sorted_by_key(|((x, y), _)| (*y, *x)).chunk_by(|(at, _)| *at) {
-            let text = names.map(|(_, name)| name).join(", ");
-            let text = Font::SMALL.truncate(&text, bounds.width() / 2);
-            let Some(Label { area, leader }) = labels.place(at, Font::SMALL.width(&text) + 4)
-            else {
-                continue;
-            };
-            leader
-                .iter()
-                .try_for_each(|it| page.root.draw(&PathElement::new(it, Colour::MUTED)))?;
-            let style = Font::SMALL.style(Colour::TEXT, HPos::Left);
-            page.root.draw_text(&text, &style, (area.left + 2, area.top + area.height() / 2))?;
+fn draw_band(series: &Series, panel: &Panel, page: &Page) -> Drawn {
+    let intervals = series.points.iter().filter_map(|it| Some((it.x, it.y_interval?)));
+    let (upper, lower) = (intervals.clone(), intervals.rev());
+    let outline = upper.map(|(x, it)| (x, it.high)).chain(lower.map(|(x, it)| (x, it.low)));
+    let outline = outline.map(|corner| panel.backend_coord(&corner)).collect_vec();
+    page.root.draw(&Polygon::new(outline, series.colour.mix(BAND_OPACITY)))
+}
+
+/// Curves take turns with their markers, so one that another hides still shows.
+fn mark_curve(all: &[Series], index: usize, panel: &Panel, page: &Page) -> Drawn {
+    let Series { points, colour, marker, .. } = &all[index];
+    let pixels = points.iter().map(|point| pixel(point, panel)).collect_vec();
+    let offset = MARKER_SPACING * (index + 1) / (all.len() + 1);
+    for x in panel.plotting_area().get_pixel_range().0.skip(offset).step_by(MARKER_SPACING) {
+        let passed = pixels.partition_point(|pixel| pixel.0 <= x);
+        if let Some(shape) = *marker
+            && (1..pixels.len()).contains(&passed)
+        {
+            let [(x0, y0), (x1, y1)] = [pixels[passed - 1], pixels[passed]];
+            page.marker(shape, (x, y0 + (y1 - y0) * (x - x0) / (x1 - x0)), *colour)?;
         }
-        Ok(())
     }
+    Ok(())
+}
+
+/// Points that coincide share one label, since only the last one's marker shows.
+fn draw_labels(all: &[Series], lines: Vec<Segment>, panel: &Panel, page: &Page) -> Drawn {
+    let points = all.iter().flat_map(|series| &series.points);
+    let (x, y) = panel.plotting_area().get_pixel_range();
+    let bounds = Area { left: x.start, top: y.start - 10, right: x.end + 16, bottom: y.end - 3 };
+    let pixels = points.clone().map(|point| pixel(point, panel)).collect();
+    let mut labels = Labels { bounds, points: pixels, lines, placed: Vec::new() };
+    let named = points.filter_map(|point| Some((pixel(point, panel), point.label.as_ref()?)));
+    for (at, names) in &named.sorted_by_key(|((x, y), _)| (*y, *x)).chunk_by(|(at, _)| *at) {
+        let text = names.map(|(_, name)| name).join(", ");
+        let text = Font::SMALL.truncate(&text, bounds.width() / 2);
+        let Some(Label { area, leader }) = labels.place(at, Font::SMALL.width(&text) + 4) else {
+            continue;
+        };
+        leader.iter().try_for_each(|it| page.root.draw(&PathElement::new(it, Colour::MUTED)))?;
+        let style = Font::SMALL.style(Colour::TEXT, HPos::Left);
+        page.root.draw_text(&text, &style, (area.left + 2, area.top + area.height() / 2))?;
+    }
+    Ok(())
 }
 
 fn pixel(point: &Point, panel: &Panel) -> Pixel {
@@ -191,6 +206,9 @@ fn draw_lines(series: &Series, panel: &mut Panel, page: &Page) -> Drawn<Vec<Segm
         segments.extend(points.windows(2).map(|pair| [0, 1].map(|end| pixel(pair[end], panel))));
         let style = series.colour.stroke_width(series.line_width() as u32);
         panel.draw_series(LineSeries::new(points.iter().map(|it| (it.x, it.y)), style))?;
+    }
+    if series.line == Line::Banded {
+        return Ok(segments);
     }
     // plotters' own error bar has a circle in the middle, which shows behind other markers.
     for &Point { x, y, x_interval, y_interval, .. } in &series.points {

@@ -20,7 +20,10 @@ pub(super) fn plot(results: &Results) -> Option<Plot> {
     let arms = arms.collect_vec();
     let (_, first, _) = *arms.first()?;
     let mut curves = arms.iter().map(|&(i, arm, it)| (i, arm, Line::Curve, it)).collect_vec();
-    if arms.len() <= MAX_ARMS_WITH_SETTLING {
+    // Settling counts from the first fault, which is another clock if a fault starts later.
+    let starts_together = |arm: &ArmResults| arm.faults().map(|(_, it)| it.start).all_equal();
+    let has_one_clock = arms.iter().all(|(_, arm, _)| starts_together(arm));
+    if arms.len() <= MAX_ARMS_WITH_SETTLING && has_one_clock {
         let differing = arms.iter().filter_map(|&(index, arm, converged)| {
             Some((index, arm, Line::Thin, arm.sample(Settling).filter(|it| *it != converged)?))
         });
@@ -43,16 +46,24 @@ pub(super) fn plot(results: &Results) -> Option<Plot> {
     if arms.iter().any(|(_, arm, _)| arm.setup.faults != first.setup.faults) {
         notes.push(format!("The arms differ in their faults; those of {} are shaded.", first.name));
     }
+    if !has_one_clock {
+        notes.push(
+            "Each fault has a clock of its own, and a run counts at its slowest recovery.".into(),
+        );
+    }
     let subtitle = format!(
         "{}. A run has converged once each job is healthy and stays so for {}.",
         all_seeds(results),
         first.setup.stable_for
     );
     let caption = Caption { title: "How soon jobs recover".into(), subtitle, notes };
-    let shading = shading(first);
-    let since = if shading.is_some() { "the first fault began" } else { "the start" };
-    let x = Axis::time(format!("Time since {since}"), 0.0..end);
-    let y = Axis::share("Share of runs converged");
+    let since = match arms.iter().map(|(_, arm, _)| arm.faults().count()).max() {
+        None | Some(0) => "the start",
+        Some(1) => "the fault began",
+        Some(_) => "the disrupting fault began",
+    };
+    let (x, shading) = (Axis::time(format!("Time since {since}"), 0.0..end), shading(first));
+    let y = Axis::share("Share of runs converged", 0.0);
     Some(Plot { caption, x, y, series: series.collect(), shading, height: 300 })
 }
 
@@ -74,16 +85,22 @@ fn horizon(arm: &ArmResults) -> f64 {
     arm.setup.duration.seconds() - first_fault(arm).unwrap_or(0.0)
 }
 
+/// Each fault starts its own clock, so the shading is the time for which all of them last.
 fn shading(arm: &ArmResults) -> Option<Shading> {
-    let zero = first_fault(arm)?;
-    let spans = arm.faults().map(|(_, fault)| (fault.start - zero, fault.end - zero)).collect();
+    let lengths = arm.faults().map(|(_, fault)| fault.end - fault.start);
+    let (shortest, longest) = lengths.minmax().into_option()?;
     let is_steady = arm.faults().all(|(index, _)| {
         let fault = &arm.setup.faults[index];
         let is_fixed = [fault.at].iter().chain(&fault.length).all(|range| range.low == range.high);
         is_fixed && fault.every.is_none() && fault.stagger.is_none()
     });
-    let name = if is_steady { "fault" } else { "faults, first start to last end (mean)" };
-    Some(Shading { name: name.into(), spans })
+    let name = match arm.faults().count() {
+        1 => "fault".to_owned(),
+        faults if longest - shortest < 1.0 => format!("each of {faults} faults"),
+        faults => format!("the shortest of {faults} faults"),
+    };
+    let span = if is_steady { "" } else { ", first start to last end (mean)" };
+    Some(Shading { name: name + span, spans: vec![(0.0, shortest)] })
 }
 
 /// A censored run counts among the runs, and never among those that are done.

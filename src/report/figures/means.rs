@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::all_seeds;
+use super::{all_seeds, summed_over};
 use crate::experiment::{ArmResults, Results, Varied};
 use crate::report::chart::{Axis, Caption, Chart, Line, Plot, Point, Series};
 use crate::report::text;
@@ -29,7 +29,7 @@ pub(super) fn cost(results: &Results) -> Option<Plot> {
         notes: vec!["Capacity is wasted while a healthy node's slots are banned.".into()],
     };
     let (xs, ys) = Series::extents(&series);
-    let (x, y) = (axis(WastedCapacity, xs), axis(Downtime, ys));
+    let (x, y) = (axis(WastedCapacity, xs, &results.arms), axis(Downtime, ys, &results.arms));
     Some(Plot { caption, x, y, series, shading: None, height: 240 })
 }
 
@@ -69,7 +69,8 @@ fn along(varied: &Varied, metric: Metric) -> Plot {
             + ".",
         notes: Vec::from_iter(is_capped.then(|| capped.to_owned())),
     };
-    let y = axis(metric, Series::extents(&series).1);
+    let arms = varied.points.iter().flat_map(|(_, results)| &results.arms);
+    let y = axis(metric, Series::extents(&series).1, arms);
     Plot { caption, x, y, series, shading: None, height: 220 }
 }
 
@@ -78,8 +79,13 @@ fn subtitle(results: &Results) -> String {
     all_seeds(results) + whiskers
 }
 
-fn axis(metric: Metric, values: Vec<f64>) -> Axis {
-    Axis::metric(&format!("Mean {}", text::label(metric)), metric, values)
+fn axis<'a>(
+    metric: Metric,
+    values: Vec<f64>,
+    arms: impl IntoIterator<Item = &'a ArmResults>,
+) -> Axis {
+    let summed = summed_over(metric, arms.into_iter().map(|arm| arm.setup.jobs.len()));
+    Axis::metric(&format!("Mean {}{summed}", text::label(metric)), metric, values)
 }
 
 fn mean(arm: &ArmResults, metric: Metric, x: f64) -> Option<Point> {
@@ -89,5 +95,6 @@ fn mean(arm: &ArmResults, metric: Metric, x: f64) -> Option<Point> {
     let mut tooltip =
         format!("{}\nmean {} {}", arm.name, text::label(metric), text::mean(metric, sample));
     tooltip.extend(y_interval.map(|interval| format!(" ({})", text::interval(metric, interval))));
+    tooltip += &summed_over(metric, [arm.setup.jobs.len()]);
     Some(Point { y_interval, hollow, tooltip: Some(tooltip), ..Point::at(x, sample.capped_mean()) })
 }

@@ -7,24 +7,21 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use strum::VariantArray;
 
-use super::history::{History, Kind, Lanes, Period, Row};
-use super::origin;
+use super::history::{HEALTHY_SHARE, History, Kind, Lanes, Period, Row};
+use super::{TOOLTIP_WIDTH, background_note, first_arms, origin, summed_over};
 use crate::experiment::{ArmResults, Results, RunError};
 use crate::report::chart::{Area, Axis, Caption, Colour, Drawn, Figure, Font, Page, Panel, Swatch};
-use crate::report::text::{self, count, duration, printable};
+use crate::report::text::{self, count, duration, percent, printable};
 use crate::report::trace::words;
 use crate::scenario::Setup;
 use crate::sim::{JobId, Span, Time};
 use crate::world::Metric;
 
-const MAX_ARMS: usize = 8;
 const MAX_JOB_ROWS: usize = 3;
 /// The arms share this many rows.
 const NODE_ROWS: usize = 40;
 const MIN_NODE_ROWS: usize = 6;
 const ROW_HEIGHT: i32 = 24;
-/// A tooltip covers at least this width, which is enough for a finger.
-const TOOLTIP_WIDTH: i32 = 22;
 const MAX_TOOLTIP_LINES: usize = 3;
 /// The chart closes in on what happened if the run is this many times longer.
 const MAX_IDLE: i64 = 8;
@@ -47,6 +44,7 @@ impl Kind {
     fn style(self) -> (&'static str, Colour, i32, i32) {
         match self {
             Self::Fault => ("under a fault", Colour::SHADE, 1, ROW_HEIGHT - 1),
+            Self::Slow => ("job slow", Colour::PURPLE, 8, 8),
             Self::Down => ("job down", Colour::RED, 5, 14),
             Self::Failure => ("worker failed", Colour::TEXT, 2, 7),
             Self::Absent => ("supervisor absent", Colour::ORANGE, 10, 7),
@@ -57,8 +55,8 @@ impl Kind {
 
 impl Timeline {
     pub fn of(results: &Results) -> Result<Self, RunError> {
-        let (seed, arms) =
-            (results.typical_seed(), &results.arms[..results.arms.len().min(MAX_ARMS)]);
+        let mut notes = Vec::new();
+        let (seed, arms) = (results.typical_seed(), first_arms(results, &mut notes));
         let record = |arm: &ArmResults| {
             let mut history = History::new(&arm.setup);
             results.watch(arm, seed, &mut history)?;
@@ -66,10 +64,6 @@ impl Timeline {
         };
         let histories: Vec<_> = arms.par_iter().map(record).collect::<Result<_, RunError>>()?;
 
-        let mut notes = Vec::new();
-        if arms.len() < results.arms.len() {
-            notes.push(format!("It shows the first {MAX_ARMS} of {} arms.", results.arms.len()));
-        }
         let rows = choose_rows(arms, &histories, &mut notes);
         let panels = arms.iter().zip(histories).map(|(arm, mut history)| {
             let named = rows.iter().filter_map(|row| {
@@ -81,8 +75,13 @@ impl Timeline {
         });
         let panels = panels.collect_vec();
         let shown = choose_times(&panels, &mut notes);
-        if arms.iter().any(|arm| arm.setup.faults.iter().any(|fault| fault.background)) {
-            notes.push("Background faults are not shaded.".into());
+        notes.extend(background_note(arms));
+        if occurs(Kind::Slow, &panels) {
+            notes.push(format!(
+                "A job is down while it lacks a worker, and slow while all run but it processes \
+                 under {} of its input. Both count as downtime.",
+                percent(HEALTHY_SHARE)
+            ));
         }
         notes.push("A short period is drawn wider than it was, so that it shows.".into());
         let (title, subtitle) = match results.seeds.count {
@@ -97,35 +96,53 @@ impl Timeline {
     }
 }
 
-/// All arms show the same rows: those with the most periods, in the scenario's order.
+fn occurs(kind: Kind, panels: &[ArmRows]) -> bool {
+    let mut rows = panels.iter().flat_map(|panel| &panel.rows);
+    rows.any(|(_, lanes)| !lanes[kind as usize].periods.is_empty())
+}
+
+/// All arms show the same rows: the jobs with the most downtime, worst first, and the nodes with the
+/// most periods, in the scenario's order.
 fn choose_rows(
     arms: &[ArmResults],
     histories: &[BTreeMap<Row, Lanes>],
     notes: &mut Vec<String>,
 ) -> Vec<Row> {
     let jobs = arms.iter().map(|arm| arm.setup.jobs.len()).max().unwrap_or(0);
-    let mut periods: BTreeMap<_, _> =
+    let mut scores: BTreeMap<_, _> =
         (0..jobs as u32).map(|job| (Row::Job(JobId(job)), 0)).collect();
     for (row, lanes) in histories.iter().flatten() {
-        let counts = lanes.iter().flat_map(|lane| &lane.periods).map(|period| period.count);
-        *periods.entry(*row).or_default() += counts.sum::<usize>();
+        let periods = lanes.iter().flat_map(|lane| &lane.periods);
+        *scores.entry(*row).or_default() += match row {
+            Row::Job(_) => {
+                (lanes[Kind::Slow as usize].total + lanes[Kind::Down as usize].total).micros()
+            }
+            _ => periods.map(|period| period.count as i64).sum(),
+        };
     }
-    let mut busiest = |noun: &str, most: usize, is_wanted: fn(&Row) -> bool| {
-        let all = periods.keys().copied().filter(is_wanted).collect_vec();
+    let mut worst = |noun: &str, score: &str, most: usize, is_wanted: fn(&Row) -> bool| {
+        let all = scores.keys().copied().filter(is_wanted).collect_vec();
         if all.len() > most {
             notes.push(format!(
-                "Of {} {noun}, it shows the {most} with the most events.",
+                "Of {} {noun}, it shows the {most} with the most {score}.",
                 all.len()
             ));
         }
-        all.into_iter().sorted_by_key(|row| Reverse(periods[row])).take(most)
+        all.into_iter().sorted_by_key(|row| Reverse(scores[row])).take(most)
     };
     let node_rows = (NODE_ROWS / arms.len()).max(MIN_NODE_ROWS);
-    let chosen = busiest("jobs", MAX_JOB_ROWS, |row| matches!(row, Row::Job(_)))
-        .chain(busiest("affected nodes", node_rows, |row| matches!(row, Row::Node(_))))
-        .chain((jobs > MAX_JOB_ROWS).then_some(Row::AnyJob))
-        .chain(periods.contains_key(&Row::Master).then_some(Row::Master));
-    let chosen = chosen.sorted().collect_vec();
+    let chosen = (jobs > MAX_JOB_ROWS)
+        .then_some(Row::AnyJob)
+        .into_iter()
+        .chain(worst("jobs", "downtime over all arms", MAX_JOB_ROWS, |row| {
+            matches!(row, Row::Job(_))
+        }))
+        .chain(scores.contains_key(&Row::Master).then_some(Row::Master))
+        .chain(
+            worst("affected nodes", "events", node_rows, |row| matches!(row, Row::Node(_)))
+                .sorted(),
+        );
+    let chosen = chosen.collect_vec();
     if !chosen.iter().any(|row| matches!(row, Row::Node(_))) {
         notes.push("No node was affected.".into());
     }
@@ -158,12 +175,13 @@ fn heading(arm: &ArmResults, run: usize) -> String {
     let mut figures =
         [arm.headline(), Metric::Convergence, Metric::Bans].into_iter().filter_map(|metric| {
             Some(format!(
-                "{} {}",
+                "{} {}{}",
                 text::label(metric),
-                text::reading(metric, arm.sample(metric)?.reading(run))
+                text::reading(metric, arm.sample(metric)?.reading(run)),
+                summed_over(metric, [arm.setup.jobs.len()])
             ))
         });
-    format!("{}: {}", arm.name, figures.join(", "))
+    format!("{}: {}", arm.name, figures.join("; "))
 }
 
 impl Figure for Timeline {
@@ -172,13 +190,15 @@ impl Figure for Timeline {
     }
 
     fn draw(&self, page: &mut Page) -> Drawn {
-        let rows = || self.panels.iter().flat_map(|panel| &panel.rows);
-        let occurs =
-            |kind: &&Kind| rows().any(|(_, lanes)| !lanes[**kind as usize].periods.is_empty());
-        page.legend(Kind::VARIANTS.iter().filter(occurs).map(|&kind| {
-            let (name, colour, _, height) = kind.style();
-            (Swatch::bar(colour, if kind == Kind::Failure { 2 } else { 20 }, height.min(14)), name)
-        }))?;
+        page.legend(Kind::VARIANTS.iter().filter(|&&kind| occurs(kind, &self.panels)).map(
+            |&kind| {
+                let (name, colour, _, height) = kind.style();
+                (
+                    Swatch::bar(colour, if kind == Kind::Failure { 2 } else { 20 }, height.min(14)),
+                    name,
+                )
+            },
+        ))?;
         for (index, ArmRows { heading, setup, rows }) in self.panels.iter().enumerate() {
             let is_last = index + 1 == self.panels.len();
             let title = if is_last { "Time since the start of the run" } else { "" };
@@ -239,12 +259,11 @@ fn tooltips(
         let mut lines = vec![name.to_owned()];
         for ((&kind, lane), found) in Kind::VARIANTS.iter().zip(lanes).zip(found) {
             let periods = &lane.periods[found.unwrap_or_default()];
-            match periods {
-                [first, .., last] if periods.len() > MAX_TOOLTIP_LINES => {
-                    let count = periods.iter().map(|period| period.count).sum();
-                    lines.push(describe(kind, &Period { end: last.end, count, ..*first }, setup));
-                }
-                _ => lines.extend(periods.iter().map(|period| describe(kind, period, setup))),
+            if periods.len() > MAX_TOOLTIP_LINES {
+                let all = periods.iter().copied().reduce(Period::merged);
+                lines.extend(all.map(|all| describe(kind, &all, setup)));
+            } else {
+                lines.extend(periods.iter().map(|period| describe(kind, period, setup)));
             }
         }
         if let Some((first, last)) = alike.minmax().into_option().filter(|_| lines.len() > 1) {
@@ -258,12 +277,18 @@ fn tooltips(
 fn describe(kind: Kind, period: &Period, setup: &Setup) -> String {
     let (name, start) = (kind.style().0, Span::from_secs(period.start.seconds() as i64));
     let length = duration((period.end - period.start).seconds());
+    let processed = period.shares.map_or(String::new(), |(low, high)| {
+        let shares = [low, high].map(percent).into_iter().dedup().join(" to ");
+        format!(", processing {shares} of its input")
+    });
     match (kind, period.count) {
         (Kind::Failure, 1) => format!("{start}: {}", words::event(&period.event, setup)),
         (Kind::Fault, 1) => {
             format!("{start}: {}; under a fault for {length}", words::event(&period.event, setup))
         }
-        (_, 1) => format!("{start}: {name} for {length}"),
-        (_, times) => format!("{start}: {name} {} within {length}", count(times, "time")),
+        (_, 1) => format!("{start}: {name} for {length}{processed}"),
+        (_, times) => {
+            format!("{start}: {name} {} within {length}{processed}", count(times, "time"))
+        }
     }
 }

@@ -8,6 +8,7 @@ use super::{mean, shown_metrics, subject};
 use crate::experiment::sweep::Finished;
 use crate::experiment::{self, Summary};
 use crate::report::chart::{Axis, Caption, Cell, Chart, HeatMap, Line, Plot, Point, Series};
+use crate::report::figures::summed_over;
 use crate::report::text;
 use crate::world::Metric;
 
@@ -63,8 +64,10 @@ impl View<'_> {
                 "{censored_mark} is a lower bound: some runs ended before their value was known."
             )
         });
+        // A sweep does not store how many jobs each point has.
+        let summed = summed_over(self.metric, []);
         Caption {
-            title: format!("Mean {} {rest_of_title}", text::label(self.metric)),
+            title: format!("Mean {} {rest_of_title}{summed}", text::label(self.metric)),
             subtitle: subject(self.sweep),
             notes: censored.into_iter().collect(),
         }

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{challenger_name, short_key};
 use crate::experiment::tune::{Answer, Goal, Measured};
 use crate::report::chart::{Axis, Caption, Chart, Colour, Line, Plot, Point, Series, Shading};
+use crate::report::figures::summed_over;
 use crate::report::text;
 
 /// Settings this many times worse than both marked ones are left out, or they would flatten the rest.
@@ -82,8 +83,10 @@ pub fn pareto_chart(answer: &Answer) -> Chart {
         ));
     }
     let (xs, ys) = Series::extents(&series);
-    let [x, y] = [(cost, xs), (objective, ys)]
-        .map(|(metric, values)| Axis::metric(&text::label(metric), metric, values));
+    let [x, y] = [(cost, xs), (objective, ys)].map(|(metric, values)| {
+        let jobs = answer.suite.cases.iter().map(|case| case.setup.jobs.len());
+        Axis::metric(&(text::label(metric) + &summed_over(metric, jobs)), metric, values)
+    });
     let over =
         |limit: f64| Shading { name: "over the limit".to_owned(), spans: vec![(limit, f64::MAX)] };
     let limit = goal.bounds[Goal::COST].map(|bound| bound.given(totals[Goal::COST].before));
