@@ -49,7 +49,7 @@
 # Convergence: 4m 41s from the fault's start, and then no worker died for 10m.
 #
 # A Nimbus log cannot show the loss itself, when it began and ended, when a worker stopped or came
-# up, or most absences of a supervisor that is not banned.
+# up, how much a topology processed, or most absences of a supervisor that is not banned.
 #
 # Assumed:
 # - The cluster has no other nodes; --nodes or --hosts can add them.
@@ -60,6 +60,8 @@
 # - The loss is 40%..70%: at levels inside that range, the reassignments (5), bans (3) and
 #   absences (at least 14) of the fault's first 13m 43s lie within the results of 39 simulated
 #   runs.
+# - Each worker sends 1MB/s to the others. That is a guess, and it decides how much a lossy node
+#   slows a topology. Put yours under `traffic`.
 
 format: 1
 description: "The incident of 2027-01-02 13:52:57, as Nimbus logged it."
@@ -94,4 +96,5 @@ faults:
 observed:
   reassignments: 5
   bans: 3
+  incomplete_time: 4m 11s
   convergence: 4m 41s

@@ -56,15 +56,19 @@ pub fn check(error: &CheckError) -> String {
     let fix = match error {
         CheckError::Scenario(error) => return scenario(error),
         CheckError::Unmeasurable(message) => return message.clone(),
+        CheckError::ModelVersion(_) | CheckError::CustomStrategy(_) | CheckError::Run(_) => {
+            return error.to_string();
+        }
         CheckError::MissingScenario | CheckError::MissingArm(_) => "add it with --update",
         CheckError::RemovedArm(_) => "put it back, or drop it with --update",
         CheckError::TestChanged(_) => "if that is meant, record it with --update",
-        CheckError::ModelVersion(_) => "run --update on the settings that it stands for",
         CheckError::TooFewSeeds => "--update it with more",
         CheckError::OtherSeeds { stored, .. } => {
             &format!("pass --first-seed {} --seeds {}, or --update it", stored.first, stored.count)
         }
-        CheckError::MissingValue { .. } => "restore it, or use --update",
+        CheckError::MissingValue { .. } | CheckError::UnreadableSettings { .. } => {
+            "restore it, or use --update"
+        }
     };
     with_fix(error, fix)
 }
@@ -75,6 +79,18 @@ pub fn sweep(error: &SweepError) -> String {
         SweepError::Locked(_) => with_fix(error, "wait for it, or use another --out"),
         SweepError::OtherSweep { .. } | SweepError::NoJournal(_) => {
             with_fix(error, "use another --out, or let `flapsim sweep --restart` delete that sweep")
+        }
+        SweepError::OtherModel { path, release, is_finished, .. } => {
+            let folder = path.parent().unwrap_or(path).to_string_lossy();
+            let folder = shlex::try_quote(&folder).unwrap_or_default();
+            let own = match is_finished {
+                true => format!("read it with `flapsim merge {folder} --out {folder}`"),
+                false => format!("finish it with flapsim {release}"),
+            };
+            with_fix(
+                error,
+                &format!("{own}, use another --out, or let `flapsim sweep --restart` delete it"),
+            )
         }
         SweepError::NoShard(_) => {
             with_fix(error, "name the --out folders of `flapsim sweep --shard`")

@@ -67,9 +67,11 @@ impl Args {
         let new_baseline = open(self.baseline.as_ref().filter(|_| self.update))?;
 
         let total_weight = planned.iter().map(|(_, check)| check.weight()).sum();
-        let bar = terminal::progress(planned.iter().map(|(each, _)| each.runs()).sum());
+        let runs = planned.iter().map(|(each, check)| each.runs() + check.baseline_runs());
+        let bar = terminal::progress(runs.sum());
         let mut checks = Vec::new();
-        for ((experiment, check), folder) in planned.iter().zip(folders) {
+        for ((experiment, mut check), folder) in planned.into_iter().zip(folders) {
+            check.run_baseline(&experiment, &|| bar.inc(1))?;
             let results = experiment.run_with_progress(&|| bar.inc(1))?;
             let checked = check.judge(&results, total_weight);
             if let Some(folder) = folder {
@@ -169,7 +171,7 @@ impl Args {
     ) -> Result<(Experiment<'a>, Check), CliError> {
         let refuse = |why: &str| CliError::input(format!("{}: {why}", file.display()));
         let experiment = self.runs.experiment(scenario, self.runs.set.replay(file))?;
-        let check = Check::new(&experiment, baseline.filter(|_| !self.update))
+        let check = Check::plan(&experiment, baseline.filter(|_| !self.update))
             .map_err(|error| refuse(&advice::check(&error)))?;
         if baseline.is_some() && (2..FEW_SEEDS).contains(&self.runs.seeds.of(scenario).count) {
             terminal::warn(format_args!(

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use crate::experiment::sweep::Shards;
+use crate::world::MODEL_VERSION;
 
-use super::CliError;
 use super::sweep::OutputFlags;
+use super::{CliError, terminal};
 
 /// Join the shards of a sweep into the files that it would have written whole
 #[derive(clap::Args)]
@@ -22,6 +23,11 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<(), CliError> {
         let shards = Shards::find(&self.folders)?;
+        if let Some(model) = shards.plan().other_model() {
+            terminal::warn(format_args!(
+                "this sweep is of model version {model}, so its figures do not compare with those of version {MODEL_VERSION}, and metrics that it lacks are left empty"
+            ));
+        }
         let folder = self.output.folder(&shards.plan().scenario)?;
         let journal = shards.merge(folder.path())?;
         self.output.publish(&folder, journal.finished().expect("the shards held every point"))

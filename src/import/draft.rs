@@ -7,7 +7,9 @@ use itertools::Itertools;
 
 use super::format::{comment, scalar, span};
 use super::{Host, Imported, Site};
-use crate::scenario::{Cluster, Diagnostic, KEYS, Scenario, ScenarioError, StormYaml, limits};
+use crate::scenario::{
+    ByteRate, Cluster, Diagnostic, KEYS, Scenario, ScenarioError, StormYaml, limits,
+};
 use crate::sim::Span;
 
 #[derive(Clone)]
@@ -153,10 +155,17 @@ impl<'a> Draft<'a> {
         })
     }
 
-    pub fn finish(self) -> Result<Imported, ScenarioError> {
+    pub fn finish(mut self) -> Result<Imported, ScenarioError> {
+        let loaded = self.load()?;
+        if let Some(job) = loaded.base.jobs.iter().find(|job| job.guesses.contains(&"traffic")) {
+            self.assume(format!(
+                "Each worker sends {} to the others. That is a guess, and it decides how much a lossy node slows a topology. Put yours under `traffic`.",
+                ByteRate(job.load.traffic)
+            ));
+        }
         let own = self.storm_yaml.into_iter().flat_map(StormYaml::warnings);
         let warnings =
-            own.chain(self.warnings.clone()).chain(self.load()?.warnings).unique().collect_vec();
+            own.chain(self.warnings.clone()).chain(loaded.warnings).unique().collect_vec();
         let mut scenario: String = self.preface.iter().map(|line| comment(line)).collect();
         for (title, items) in [("Assumed:", &self.assumptions), ("Warnings:", &warnings)] {
             if !items.is_empty() {

@@ -18,6 +18,7 @@ mod resolve;
 mod schema;
 mod setup;
 mod source;
+mod stored;
 mod storm_yaml;
 mod suggest;
 mod text;

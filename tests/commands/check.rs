@@ -41,12 +41,62 @@ fn a_worse_setting_fails_and_a_harmless_one_passes() {
 #[test]
 fn a_job_cannot_dodge_the_faults() {
     let project = with_baseline();
-    for change in ["jobs.0.kill_at=1m", "jobs.0.submit_at=50m"] {
+    for change in
+        ["jobs.0.kill_at=1m", "jobs.0.submit_at=50m", "jobs.0.traffic=0", "jobs.0.weight=0"]
+    {
         project
             .flapsim(&format!("{CHECK} --set {change}"))
             .exits(2)
             .says("the test itself changed");
     }
+}
+
+/// Each outage takes one job down, which comes back a task timeout and a start later.
+const TWO_OUTAGES: &str = "\
+duration: 8d
+seeds: 10
+cluster: { nodes: 4 }
+jobs:
+  - { name: a, workers: 1, protocol: storm, placement: [node-1] }
+  - { name: b, workers: 1, protocol: storm, placement: [node-2] }
+faults:
+  - { at: 5m, for: 10m, nodes: [node-1], crash: node }
+  - { at: 7d, for: 10m, nodes: [node-2], crash: node }
+";
+
+#[test]
+fn a_slower_recovery_fails_however_far_apart_the_outages_are() {
+    let project = Project::new("");
+    project.write("flaps.yaml", &format!("{TWO_OUTAGES}gate: {{ metrics: [convergence] }}"));
+    project.flapsim(&format!("{CHECK} --update")).exits(0);
+    project.flapsim(CHECK).exits(0);
+    project
+        .flapsim(&format!("{CHECK} --set timing.worker_start=100s --set timing.task_timeout=9m"))
+        .exits(1)
+        .says("FAIL     blacklist: convergence against the baseline");
+}
+
+#[test]
+fn a_job_s_downtime_counts_by_its_weight() {
+    let project = Project::new("");
+    // No fault reaches the first job, so all downtime is the second's.
+    let scenario = TWO_OUTAGES.replace("placement: [node-1]", "placement: [node-3]");
+    let checks = "expect: [none.downtime.mean > 0]\ngate: { metrics: [downtime] }";
+    project.write("flaps.yaml", &format!("{scenario}{checks}"));
+    let downtime = |weight: u32, code| {
+        let check = format!("{CHECK} --set jobs.1.weight={weight}");
+        project.flapsim(&format!("{check} --update")).exits(0);
+        let worse = format!("{check} --set timing.task_timeout=9m");
+        let text = project.flapsim(&worse).exits(code).out;
+        assert_eq!(text.matches(" summed over 2 jobs").count(), 2, "{text}");
+        assert_eq!(text.contains("weighted"), weight != 1, "{text}");
+        let json = project.flapsim(&format!("{worse} --json")).json();
+        let compared = &json["scenarios"][0]["baseline"][0];
+        assert_eq!(compared["metric"], "downtime");
+        compared["values"]["before"].as_f64().unwrap()
+    };
+    assert_eq!(downtime(0, 0), 0.0);
+    assert!((downtime(3, 1) / downtime(1, 1) - 3.0).abs() < 1e-9);
 }
 
 #[test]

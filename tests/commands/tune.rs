@@ -33,6 +33,7 @@ fn the_answer_prints_its_assumptions_and_a_patch_on_any_thread_count() {
     let project = Project::new("storm_yaml: storm.yaml\n");
     project.write("storm.yaml", "password: hunter2\nblacklist.scheduler.tolerance.count: 25\n");
     let tune = format!("{TUNE} {FLAPS} --no-report --limit wasted_capacity=none --crash-every 5h");
+    let tune = format!("{tune} --set jobs.0.protocol=twister2");
     let answer = project.flapsim(&tune).exits(0).says("Stock Storm can take this");
     let answer = answer.says("\n-blacklist.scheduler.tolerance.count: 25\n");
     let answer =
@@ -40,6 +41,26 @@ fn the_answer_prints_its_assumptions_and_a_patch_on_any_thread_count() {
     let answer = answer.says("changed by `faults.0.flap={up: 30s, down: 15s}` (--set)");
     assert!(!answer.out.contains("hunter2"));
     assert_eq!(project.flapsim(&format!("{tune} --threads 1")).out, answer.out);
+}
+
+#[test]
+fn downtime_counts_by_each_job_s_weight_and_the_answer_says_so() {
+    let project = Project::new("");
+    let tune = |keys: &str| {
+        let jobs = format!("--set 'jobs=[{{ name: job, count: 2, workers: 4, {keys} }}]'");
+        let tune = format!("tune flaps.yaml --seeds 4 --budget 8 --as-written --no-report {jobs}");
+        let json = project.flapsim(&format!("{tune} --json")).exits(0).json();
+        (json["totals"]["downtime"]["before"].as_f64().unwrap(), project.flapsim(&tune).out)
+    };
+    let (plain, text) = tune("");
+    assert!(
+        text.contains(" downtime summed over 2 jobs goes") && !text.contains("weighted"),
+        "{text}"
+    );
+    assert!(text.contains("guesses: `traffic: 1MB/s` "), "{text}");
+    let (tripled, text) = tune("weight: 3, traffic: 1MB/s");
+    assert!(text.contains("least weighted downtime") && !text.contains("guesses"), "{text}");
+    assert!(plain > 0.0 && (tripled / plain - 3.0).abs() < 1e-9);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flapsim::sim::{Event, Observation, Slot};
-use flapsim::world::Simulation;
+use flapsim::world::{Metric, Simulation};
 use itertools::Itertools;
 
 use crate::nimbus_log::{assignment, log};
@@ -68,13 +68,17 @@ blacklist: {{ tolerance_count: {strikes} }}",
         let mut observations = Vec::new();
         let setup = load_with(&text, &[]).unwrap().base;
         // A seed that the import does not use.
-        Simulation::new(&setup, 1000).observer(&mut observations).run().unwrap();
+        let run = Simulation::new(&setup, 1000).observer(&mut observations).run().unwrap();
         folder.write("nimbus.log", log_of(&observations));
         folder.write("storm.yaml", format!("blacklist.scheduler.tolerance.count: {strikes}"));
 
         let imported = folder.output("import nimbus-log nimbus.log --storm-yaml storm.yaml");
         assert!(!imported.contains("no level of packet loss"), "{nodes} nodes");
-        let fault = &serde_json::json!(load_with(&imported, &[]).unwrap())["faults"][0];
+        let scenario = serde_json::json!(load_with(&imported, &[]).unwrap());
+        let logged = scenario["observed"]["incomplete_time"].as_f64().unwrap();
+        let ratio = logged / run.get(Metric::IncompleteTime).unwrap().value;
+        assert!((0.67..1.5).contains(&ratio), "{ratio} of the incomplete time on {nodes} nodes");
+        let fault = &scenario["faults"][0];
         let [low, high] = [0, 1].map(|end| 100.0 * fault["loss"][end].as_f64().unwrap());
         assert!((low..=high).contains(&f64::from(loss)), "{low}..{high} on {nodes} nodes");
         assert!(high - low < 45.0, "{low}..{high} on {nodes} nodes");

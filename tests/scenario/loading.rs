@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flapsim::scenario::{
-    Crash, Effect, Master, Protocol, Range, Scenario, Share, StrategyName, Target,
+    Congestion, Crash, Effect, Master, Protocol, Range, Scenario, Share, StrategyName, Target,
 };
 use flapsim::sim::{JobId, NodeId, Span, Time};
 use proptest::prelude::*;
@@ -21,15 +21,65 @@ fn spelling_out_the_defaults_changes_nothing() {
     let spelt = load(
         "seeds: 100\nstable_for: 10m\n\
          jobs: [{ name: a, workers: 4, protocol: twister2, barrier_every: 1m, barrier_timeout: 100s,\n  \
-           init_barrier_timeout: 600s, max_restarts: unlimited, max_reexecutes: unlimited, cpu: 10, memory: 128 }]\n\
+           init_barrier_timeout: 600s, max_restarts: unlimited, max_reexecutes: unlimited, cpu: 10, memory: 128,\n  \
+           traffic: 1MB/s, weight: 1 }]\n\
          blacklist: { strategy: storm, tolerance_time: 5m, tolerance_count: 3, resume_time: 30m }\n\
          timing: { monitor_every: 10s, supervisor_session: 20s, supervisor_heartbeat: 5s, worker_session: 10s,\n  \
            task_timeout: 30s, launch_timeout: 120s, worker_start: 10s, job_master_restart: 10s }\n\
          zookeeper: { servers: 1, client: curator }\n\
+         network: { congestion: cubic }\n\
          arms: { none: { blacklist: { strategy: none } }, blacklist: {} }\n",
     );
     assert_eq!(json!(spelt), json!(load(job)));
     assert_eq!(spelt.warnings, [""; 0]);
+}
+
+fn storm_job(keys: &str) -> flapsim::scenario::Job {
+    load(&format!("jobs: [{{ name: a, workers: 2, protocol: storm, {keys} }}]")).base.jobs.remove(0)
+}
+
+#[test]
+fn rates_sizes_and_weights_are_read_in_their_usual_spellings() {
+    for (text, bytes) in [
+        ("0", 0.0),
+        ("0B/s", 0.0),
+        ("500KB/s", 5e5),
+        ("1.5 MB/s", 1.5e6),
+        ("'1,5 MB / sec'", 1.5e6),
+        ("2MiB/s", 2_097_152.0),
+        ("1GB/S", 1e9),
+    ] {
+        assert_eq!(storm_job(&format!("traffic: {text}")).load.traffic, bytes, "{text}");
+    }
+    for (text, bytes) in [("100B", 100.0), ("2 KB", 2000.0), ("1KiB", 1024.0), ("0.5MB", 5e5)] {
+        assert_eq!(storm_job(&format!("tuple_size: {text}")).load.tuple_size, bytes, "{text}");
+    }
+    for (text, weight) in [("0", 0.0), ("3", 3.0), ("0.25", 0.25), ("'2'", 2.0)] {
+        assert_eq!(storm_job(&format!("weight: {text}")).weight, weight, "{text}");
+    }
+}
+
+#[test]
+fn only_a_default_that_bears_on_results_is_a_guess() {
+    assert_eq!(storm_job("").guesses, ["traffic", "tuple_size", "max_pending", "shuffle"]);
+    assert_eq!(storm_job("traffic: 1MB/s, shuffle: even").guesses, ["tuple_size", "max_pending"]);
+    assert_eq!(storm_job("traffic: 0").guesses, [""; 0]);
+    assert_eq!(load("jobs: [{ name: a, workers: 1 }]").base.jobs[0].guesses, [""; 0]);
+}
+
+#[test]
+fn a_stall_hits_jobs_or_nodes() {
+    let faults = "faults: [{ at: 1m, job: a, stall: true }, { at: 1m, nodes: node-2, stall: yes }]";
+    let setup = load(&format!("jobs: [{{ name: a, workers: 2 }}]\n{faults}")).base;
+    let read: Vec<_> = setup.faults.into_iter().map(|it| (it.target, it.effect)).collect();
+    assert_eq!(read, [(Target::Jobs(vec![JobId(0)]), Effect::Stall), (nodes([1]), Effect::Stall)]);
+}
+
+#[test]
+fn congestion_control_is_read_in_any_letter_case_and_in_arms() {
+    let scenario = load("arms: { stock: {}, fast: { network: { congestion: BBR } } }");
+    let read: Vec<_> = scenario.arms.iter().map(|arm| arm.setup.network.congestion).collect();
+    assert_eq!(read, [Congestion::Cubic, Congestion::Bbr]);
 }
 
 #[test]

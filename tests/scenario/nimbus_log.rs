@@ -326,6 +326,7 @@ fn the_busiest_incident_is_replayed_from_where_the_workers_then_were() {
         "the log holds 2 incidents",
         "does not make these suspect: host-c",
         "for nimbus.task.timeout.secs",
+        "Each worker sends 1MB/s to the others. That is a guess",
     ] {
         assert_has(&text.replace("\n#  ", ""), part);
     }
@@ -340,10 +341,10 @@ fn the_busiest_incident_is_replayed_from_where_the_workers_then_were() {
         json!([whole["jobs"][0]["placement"], whole["jobs"][1]["submit_at"]]),
         json!([["host-c", "host-b"], 540.0])
     );
-    // The last worker is up 10s after it was moved.
+    // The last worker is up 10s after it was moved. Each of the two moves leaves a gap of that length.
     assert_eq!(
         whole["observed"],
-        json!({ "bans": 0.0, "convergence": 150.0, "reassignments": 2.0 })
+        json!({ "bans": 0.0, "convergence": 150.0, "incomplete_time": 20.0, "reassignments": 2.0 })
     );
 
     let (_, early) =

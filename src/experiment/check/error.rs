@@ -1,6 +1,6 @@
 //! Why a check cannot be set up.
 
-use crate::experiment::Seeds;
+use crate::experiment::{RunError, Seeds};
 use crate::scenario::ScenarioError;
 use crate::world::{MODEL_VERSION, Metric};
 
@@ -29,12 +29,32 @@ pub enum CheckError {
          if that is meant, store the results again"
     )]
     TestChanged(String),
-    /// The baseline is of this other model version.
+    /// The baseline is of this later model version.
     #[error(
-        "the baseline was made by model version {0}, and this is version {MODEL_VERSION}; \
-         store new results for the settings that it stands for"
+        "the baseline was made by model version {0}, and this flapsim has the older version \
+         {MODEL_VERSION}; upgrade flapsim"
     )]
     ModelVersion(u32),
+    /// The baseline is of an older model, and an arm's settings are damaged or no longer valid.
+    #[error(
+        "the baseline is of an older model, and the settings of its arm `{arm}` cannot be run again \
+         ({cause}); restore it, or store the results again"
+    )]
+    UnreadableSettings {
+        /// The arm's name.
+        arm: String,
+        /// The first key at fault, with what is wrong.
+        cause: String,
+    },
+    /// The baseline is of an older model, and this arm has a strategy that no baseline can hold.
+    #[error(
+        "the baseline is of an older model, and cannot be run again with the custom strategy that \
+         its arm `{0}` had then; store the results again"
+    )]
+    CustomStrategy(String),
+    /// A run of an older baseline's settings broke an invariant.
+    #[error(transparent)]
+    Run(#[from] RunError),
     /// The baseline has one seed, which says nothing of the spread.
     #[error("a baseline needs at least 2 seeds; store results with more")]
     TooFewSeeds,

@@ -1,14 +1,19 @@
 //! What is compared with the baseline, and whether the baseline is fit for that.
 
+use std::collections::BTreeMap;
+use std::mem;
+
 use itertools::Itertools;
 
 use super::CheckError;
-use super::baseline::{Baseline, StoredArm, StoredScenario};
+use super::baseline::{Baseline, StoredScenario};
+use super::rebuild::{Rerun, rebuild};
 use super::regression::{Shift, Threshold, Trend, censoring_steps};
 use super::settings::{self, ChangedSetting};
+use super::weighted;
 use crate::experiment::names::{parse_metric, require_jobs};
-use crate::experiment::{Experiment, Results, Sample, Seeds};
-use crate::scenario::{Arm, Gate, StrategyName};
+use crate::experiment::{Experiment, Results, RunError, Sample, Seeds};
+use crate::scenario::{Arm, Gate, Scenario, Setup, StrategyName};
 use crate::world::{MODEL_VERSION, Metric};
 
 const DEFAULT_METRICS: [Metric; 3] = [Metric::Downtime, Metric::WastedCapacity, Metric::Exposure];
@@ -49,48 +54,104 @@ pub enum Measure {
 pub(super) struct Gated {
     pub seeds: Seeds,
     pub changed: Vec<ChangedSetting>,
+    pub rerun: Option<Rerun>,
     arms: Vec<GatedArm>,
+    /// The stored arms that have yet to be run again, in the order of `arms`.
+    unrun: Vec<Arm>,
 }
 
 #[derive(Clone, Debug)]
 struct GatedArm {
     name: String,
-    means: Vec<(Metric, Sample)>,
-    /// The samples of [`RECOVERY`]; none without jobs.
-    recovery: Vec<Sample>,
+    means: Vec<Metric>,
+    has_jobs: bool,
+    /// The baseline's sample of each metric that is compared.
+    before: BTreeMap<Metric, Sample>,
 }
 
 impl Gated {
+    /// If the baseline is of an older model, [`Self::run_again`] must follow.
     pub fn new(experiment: &Experiment, baseline: &Baseline) -> Result<Self, CheckError> {
-        let gate = &experiment.scenario.gate;
-        let stored =
-            baseline.scenario(&experiment.scenario.name).ok_or(CheckError::MissingScenario)?;
+        let scenario = experiment.scenario;
+        let stored = baseline.scenario(&scenario.name).ok_or(CheckError::MissingScenario)?;
         require_same_runs(experiment, stored)?;
-        let mut gated = Self { seeds: stored.seeds, changed: Vec::new(), arms: Vec::new() };
-        for arm in &experiment.arms {
-            let old = stored
-                .arms
-                .get(&arm.name)
-                .ok_or_else(|| CheckError::MissingArm(arm.name.clone()))?;
-            let now = settings::of(&arm.setup, gate);
-            gated.changed.extend(settings::changes(&arm.name, &old.settings, &now));
+        let StoredScenario { model_version, seeds, .. } = *stored;
+        let mut rerun = (model_version < MODEL_VERSION).then(|| Rerun::new(model_version));
+        let (mut changed, mut arms, mut unrun) = (Vec::new(), Vec::new(), Vec::new());
+        for (arm, results) in experiment.arms.iter().zip(experiment.no_results().arms) {
+            let name = &arm.name;
+            let old = stored.arms.get(name).ok_or_else(|| CheckError::MissingArm(name.clone()))?;
+            let complete = |old: &mut Setup| {
+                if let Some(rerun) = &mut rerun {
+                    rerun.complete(old, &arm.setup, scenario.storm_yaml.is_some());
+                }
+            };
+            let (to_run, before) = match rebuild(name, &stored.arms, scenario, complete) {
+                Ok((setup, settings)) => (rerun.map(|_| setup), settings),
+                Err(error) if rerun.is_some() => return Err(error),
+                // A program can store settings that no file may have, and its results still hold.
+                Err(_) => (None, old.settings.clone()),
+            };
+            let now = settings::of(&arm.setup, &scenario.gate);
+            changed.extend(settings::changes(name, &before, &now));
+
             // Turning the blacklist off must not turn its gate off too.
             let has_blacklist = arm.setup.blacklist.strategy != StrategyName::None;
             let by_default = has_blacklist || old.has_blacklist;
-            if gate.arms.as_ref().map_or(by_default, |arms| arms.contains(&arm.name)) {
-                gated.arms.push(GatedArm::new(arm, old, gate, stored.seeds)?);
+            if !scenario.gate.arms.as_ref().map_or(by_default, |arms| arms.contains(name)) {
+                continue;
             }
+            let had_jobs = before.contains_key("jobs.0.name");
+            let mut gated = GatedArm::new(arm, had_jobs, &scenario.gate)?;
+            match to_run {
+                Some(_) if results.strategy().is_none() => {
+                    return Err(CheckError::CustomStrategy(name.clone()));
+                }
+                Some(setup) => unrun.push(Arm { name: name.clone(), setup }),
+                None => gated.read(|metric| old.sample(metric, seeds)).map_err(missing(arm))?,
+            }
+            arms.push(gated);
         }
-        let of_the_test = gated.changed.iter().filter(|setting| setting.changes_the_test());
+        let of_the_test = changed.iter().filter(|setting| setting.changes_the_test());
         let keys = of_the_test.map(|setting| format!("`{}`", setting.key)).sorted().dedup();
         let keys = keys.take(NAMED_KEYS).join(", ");
-        if keys.is_empty() { Ok(gated) } else { Err(CheckError::TestChanged(keys)) }
+        if !keys.is_empty() {
+            return Err(CheckError::TestChanged(keys));
+        }
+        Ok(Self { seeds, changed, rerun: rerun.filter(|_| !arms.is_empty()), arms, unrun })
+    }
+
+    /// How many runs [`Self::run_again`] takes.
+    pub fn runs(&self) -> u64 {
+        self.unrun.len() as u64 * u64::from(self.seeds.count)
+    }
+
+    /// Runs an older baseline's settings on this model, to stand in for its stored results.
+    pub fn run_again(
+        &mut self,
+        experiment: &Experiment,
+        progress: &(dyn Fn() + Sync),
+    ) -> Result<(), RunError> {
+        if self.unrun.is_empty() {
+            return Ok(());
+        }
+        let stored = Scenario { arms: mem::take(&mut self.unrun), ..experiment.scenario.clone() };
+        let again = Experiment::new(&stored).seeds(self.seeds).metrics_only();
+        let again = again.replay(experiment.no_results().replay).run_with_progress(progress);
+        let results = again.map_err(|error| RunError {
+            what: format!("{}, with the baseline's settings", error.what),
+            ..error
+        })?;
+        for (gated, arm) in self.arms.iter_mut().zip(&results.arms) {
+            gated.read(|metric| arm.sample(metric).cloned()).expect("the arm was checked for jobs");
+        }
+        Ok(())
     }
 
     pub fn weight(&self) -> usize {
         let means = self.arms.iter().flat_map(|arm| &arm.means);
-        let with_jobs = self.arms.iter().filter(|arm| !arm.recovery.is_empty());
-        means.map(|(metric, _)| Threshold::weight(*metric)).sum::<usize>()
+        let with_jobs = self.arms.iter().filter(|arm| arm.has_jobs);
+        means.map(|&metric| Threshold::weight(metric)).sum::<usize>()
             + with_jobs.count() * Threshold::CENSORING_WEIGHT
     }
 
@@ -102,7 +163,7 @@ impl Gated {
 fn require_same_runs(experiment: &Experiment, stored: &StoredScenario) -> Result<(), CheckError> {
     let run = experiment.seeds;
     let is_gone = |name: &&String| !experiment.scenario.arms.iter().any(|arm| arm.name == **name);
-    if stored.model_version != MODEL_VERSION {
+    if stored.model_version > MODEL_VERSION {
         Err(CheckError::ModelVersion(stored.model_version))
     } else if stored.seeds.count < 2 {
         Err(CheckError::TooFewSeeds)
@@ -115,36 +176,46 @@ fn require_same_runs(experiment: &Experiment, stored: &StoredScenario) -> Result
     }
 }
 
+fn missing(arm: &Arm) -> impl Fn(Metric) -> CheckError {
+    |metric| CheckError::MissingValue { arm: arm.name.clone(), metric }
+}
+
 impl GatedArm {
-    fn new(arm: &Arm, old: &StoredArm, gate: &Gate, seeds: Seeds) -> Result<Self, CheckError> {
-        let has_jobs = !arm.setup.jobs.is_empty() || old.sample(Metric::Downtime, seeds).is_some();
-        let exists = |metric: &Metric| has_jobs || !metric.needs_jobs();
-        let metrics: Vec<_> = match &gate.metrics {
+    fn new(arm: &Arm, had_jobs: bool, gate: &Gate) -> Result<Self, CheckError> {
+        let has_jobs = had_jobs || !arm.setup.jobs.is_empty();
+        let means = match &gate.metrics {
             Some(names) => names
                 .iter()
                 .map(|name| parse_metric(name).map_err(CheckError::Unmeasurable))
                 .try_collect()?,
-            None => DEFAULT_METRICS.into_iter().filter(exists).collect(),
+            None => DEFAULT_METRICS.into_iter().filter(|it| has_jobs || !it.needs_jobs()).collect(),
         };
-        let stored = |metric: Metric| {
+        let gated = Self { name: arm.name.clone(), means, has_jobs, before: BTreeMap::new() };
+        if let Some(metric) = gated.metrics().find(|metric| metric.needs_jobs()) {
             require_jobs(metric, arm).map_err(CheckError::Unmeasurable)?;
-            old.sample(metric, seeds)
-                .ok_or_else(|| CheckError::MissingValue { arm: arm.name.clone(), metric })
-        };
-        Ok(Self {
-            name: arm.name.clone(),
-            means: metrics
-                .into_iter()
-                .map(|m| stored(m).map(|sample| (m, sample)))
-                .try_collect()?,
-            recovery: RECOVERY.into_iter().filter(exists).map(stored).try_collect()?,
-        })
+            if !had_jobs {
+                return Err(missing(arm)(metric));
+            }
+        }
+        Ok(gated)
+    }
+
+    fn metrics(&self) -> impl Iterator<Item = Metric> {
+        self.means.iter().copied().chain(RECOVERY.into_iter().filter(|_| self.has_jobs))
+    }
+
+    /// Takes the baseline's samples. An error is a metric that it lacks.
+    fn read(&mut self, sample: impl Fn(Metric) -> Option<Sample>) -> Result<(), Metric> {
+        let entry = |metric| sample(weighted(metric)).map(|sample| (metric, sample)).ok_or(metric);
+        self.before = self.metrics().map(entry).collect::<Result<_, _>>()?;
+        Ok(())
     }
 
     fn compare(&self, results: &Results, seeds: Seeds, threshold: Threshold) -> Vec<Comparison> {
         let arm = results.arm(&self.name).expect("the check was made for these arms");
         let now = |metric| -> Sample {
-            let readings = arm.sample(metric).expect("the arm was checked for jobs").readings();
+            let readings =
+                arm.sample(weighted(metric)).expect("the arm was checked for jobs").readings();
             readings
                 .skip((seeds.first - results.seeds.first) as usize)
                 .take(seeds.count as usize)
@@ -158,13 +229,13 @@ impl GatedArm {
                 .then(|| results.replay.command(&self.name, seeds.nth(worst))),
         };
         let mut comparisons = Vec::new();
-        for (metric, before) in &self.means {
+        for metric in &self.means {
             let after = now(*metric);
-            let shift = threshold.shift(*metric, before, &after);
+            let shift = threshold.shift(*metric, &self.before[metric], &after);
             comparisons.push(comparison(Measure::Mean(*metric, shift), shift.trend, after.worst()));
         }
-        if !self.recovery.is_empty() {
-            let (before, after) = (&self.recovery, RECOVERY.map(now));
+        if self.has_jobs {
+            let (before, after) = (&RECOVERY.map(|it| self.before[&it].clone()), RECOVERY.map(now));
             let [unconverged, unsettled] =
                 [0, 1].map(|m| (before[m].censored(), after[m].censored()));
             comparisons.push(comparison(

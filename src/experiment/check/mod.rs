@@ -1,6 +1,7 @@
 //! Checks for CI: a scenario's `expect` lines, and its results against a baseline.
 //!
 //! [`Check::new`] finds everything that can be wrong with a check, before any run.
+//! It then runs the settings of a baseline from an older model again, to compare with.
 //!
 //! ```
 //! use flapsim::experiment::check::{Baseline, Check};
@@ -31,10 +32,16 @@ mod bound;
 mod error;
 mod expect;
 mod gate;
+mod rebuild;
 mod regression;
+#[cfg(test)]
+mod round_trip;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod weights;
+
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
@@ -44,11 +51,12 @@ pub use error::CheckError;
 #[doc(hidden)]
 pub use regression::{Shift, Threshold, Trend};
 pub(crate) use {
-    bound::Bound, bound::Miss, gate::Comparison, gate::Measure, settings::ChangedSetting,
+    bound::Bound, bound::Miss, gate::Comparison, gate::Measure, rebuild::Rerun,
+    settings::ChangedSetting, weights::JobSum, weights::weighted,
 };
 
 use super::names::{diagnostic, parse_metric, require_jobs};
-use super::{Experiment, Results, unknown_observed};
+use super::{Experiment, Results, RunError, unknown_observed};
 use crate::scenario::{Arm, Diagnostic, ScenarioError};
 use expect::Expectation;
 use gate::Gated;
@@ -73,15 +81,44 @@ pub struct Checked {
     pub(crate) threshold: Threshold,
     /// The settings that differ from the baseline's.
     pub(crate) changed: Vec<ChangedSetting>,
+    /// Set if the comparisons are with the baseline's settings, run again.
+    pub(crate) rerun: Option<Rerun>,
+    /// The jobs of each arm.
+    pub(crate) jobs: BTreeMap<String, JobSum>,
 }
 
 impl Check {
     /// Reads the scenario's `expect` lines and `gate` block, and finds its runs in the baseline.
+    /// If those are of an older model, it runs their stored settings again on this one.
     pub fn new(experiment: &Experiment, baseline: Option<&Baseline>) -> Result<Self, CheckError> {
+        let mut check = Self::plan(experiment, baseline)?;
+        check.run_baseline(experiment, &|| ())?;
+        Ok(check)
+    }
+
+    /// The part of [`Self::new`] that runs nothing. [`Self::run_baseline`] must follow.
+    pub(crate) fn plan(
+        experiment: &Experiment,
+        baseline: Option<&Baseline>,
+    ) -> Result<Self, CheckError> {
         let (expectations, diagnostics) = read(experiment);
         ScenarioError::check(diagnostics)?;
         let gated = baseline.map(|baseline| Gated::new(experiment, baseline)).transpose()?;
         Ok(Self { expectations, gated })
+    }
+
+    /// How many runs [`Self::run_baseline`] takes.
+    pub(crate) fn baseline_runs(&self) -> u64 {
+        self.gated.as_ref().map_or(0, Gated::runs)
+    }
+
+    /// Runs the settings of a baseline from an older model, and calls `progress` after each run.
+    pub(crate) fn run_baseline(
+        &mut self,
+        experiment: &Experiment,
+        progress: &(dyn Fn() + Sync),
+    ) -> Result<(), RunError> {
+        self.gated.as_mut().map_or(Ok(()), |gated| gated.run_again(experiment, progress))
     }
 
     /// The weight of this check's comparisons with the baseline; zero if it makes none.
@@ -106,12 +143,15 @@ impl Check {
         let total_weight = total_weight.max(self.weight());
         let threshold = Threshold { min_effect: results.scenario.gate.min_effect.0, total_weight };
         let gated = self.gated.as_ref();
+        let jobs = results.arms.iter().map(|arm| (arm.name.clone(), JobSum::of(&arm.setup.jobs)));
         Checked {
             scenario: results.scenario.name.clone(),
             bounds: self.expectations.iter().map(|line| line.judge(results)).collect(),
             comparisons: gated.map(|gated| gated.compare(results, threshold)).unwrap_or_default(),
             threshold,
             changed: gated.map(|gated| gated.changed.clone()).unwrap_or_default(),
+            rerun: gated.and_then(|gated| gated.rerun),
+            jobs: jobs.collect(),
         }
     }
 }

@@ -55,7 +55,7 @@ impl Threshold {
     /// The weight of a comparison of means. Downtime is what the gate is chiefly for, so it weighs
     /// as much as the other three default comparisons together.
     pub fn weight(metric: Metric) -> usize {
-        if metric == Metric::Downtime { 3 } else { 1 }
+        if matches!(metric, Metric::Downtime | Metric::WeightedDowntime) { 3 } else { 1 }
     }
 
     /// Only a rise fails, so each comparison spends its share of false alarms on one side.

@@ -14,6 +14,9 @@ const TEST_KEYS: [&str; 3] = ["duration", "faults", "stable_for"];
 /// The keys of a job that decide whether the job is running when the faults come.
 const JOB_TEST_KEYS: [&str; 3] = ["submit_at", "kill_at", "work"];
 
+/// The keys of a job that decide how much a bad link slows it.
+const LOAD_KEYS: [&str; 5] = ["traffic", "tuple_size", "max_pending", "message_timeout", "shuffle"];
+
 pub(super) type Settings = BTreeMap<String, Value>;
 
 /// A setting that differs from the baseline's. Times are in seconds.
@@ -34,7 +37,10 @@ impl ChangedSetting {
         match self.key.split('.').collect_vec()[..] {
             // A job may be added, but not removed.
             ["jobs", _, "name"] => self.after.is_null(),
-            ["jobs", _, "count"] => self.after.as_f64() < self.before.as_f64(),
+            // These keys also come and go with a job or its protocol.
+            ["jobs", _, key] if key == "weight" || LOAD_KEYS.contains(&key) => {
+                !self.before.is_null() && !self.after.is_null()
+            }
             ["jobs", _, key] => JOB_TEST_KEYS.contains(&key),
             [block, ..] => TEST_KEYS.contains(&block),
             [] => false,

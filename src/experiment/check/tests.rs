@@ -130,8 +130,9 @@ fn a_failure_replays_the_run_furthest_on_the_wrong_side() {
 
 #[test]
 fn the_gate_fails_only_a_rise_that_is_both_large_and_clear() {
-    let trend =
-        |change: fn(f64, u64) -> f64| gate(&[], Metric::Downtime, change).comparisons[0].trend;
+    let trend = |change: fn(f64, u64) -> f64| {
+        gate(&[], Metric::WeightedDowntime, change).comparisons[0].trend
+    };
     assert_eq!(trend(|value, _| value), Trend::Same);
     assert_eq!(trend(|value, _| value * 1.25), Trend::Worse);
     assert_eq!(trend(|value, _| value * 1.09), Trend::Same);
@@ -142,16 +143,20 @@ fn the_gate_fails_only_a_rise_that_is_both_large_and_clear() {
 #[test]
 fn a_scenario_chooses_what_is_gated() {
     let failures = |changes, metric| gate(changes, metric, |value, _| value * 1.5).failures();
-    let by_default = [Metric::Downtime, Metric::WastedCapacity, Metric::Exposure, Metric::Bans];
+    let by_default =
+        [Metric::WeightedDowntime, Metric::WastedCapacity, Metric::Exposure, Metric::Bans];
     assert_eq!(by_default.map(|metric| failures(&[], metric)), [1, 1, 1, 0]);
     assert_eq!(failures(&["gate.metrics=[convergence]"], Metric::Convergence), 1);
-    assert_eq!(failures(&["gate.arms=[none, blacklist]"], Metric::Downtime), 2);
-    assert_eq!(failures(&["gate.min_effect=60%"], Metric::Downtime), 0);
+    assert_eq!(failures(&["gate.arms=[none, blacklist]"], Metric::WeightedDowntime), 2);
+    assert_eq!(failures(&["gate.min_effect=60%"], Metric::WeightedDowntime), 0);
 }
 
 #[test]
 fn turning_the_blacklist_off_leaves_its_arm_gated() {
-    assert_eq!(gate(&["blacklist.strategy=none"], Metric::Downtime, |v, _| v * 4.0).failures(), 1);
+    assert_eq!(
+        gate(&["blacklist.strategy=none"], Metric::WeightedDowntime, |v, _| v * 4.0).failures(),
+        1
+    );
 }
 
 #[test]
@@ -202,6 +207,9 @@ fn a_baseline_of_another_test_is_refused() {
         ("faults=[]", "`faults.0.at`"),
         ("duration=2h", "`duration`"),
         ("stable_for=1m", "`stable_for`"),
+        ("jobs.0.traffic=0", "`jobs.0.traffic`"),
+        ("jobs.0.weight=0.5", "`jobs.0.weight`"),
+        ("jobs.0.weight=2", "`jobs.0.weight`"),
         ("seeds=10", "seeds 1 to 20"),
         ("arms={ none: {} }", "arm `blacklist` is gone"),
         ("arms.new={}", "no arm `new`"),
@@ -215,12 +223,84 @@ fn a_baseline_of_another_test_is_refused() {
 }
 
 #[test]
-fn a_baseline_of_another_model_or_with_a_damaged_row_is_refused() {
+fn a_baseline_of_a_newer_model_or_with_a_damaged_row_is_refused() {
     let edited = |old, new| Baseline::from_bytes(baseline().to_json().replace(old, new).as_bytes());
     let cause = |old, new| error_of(&scenario(&[]), Some(&edited(old, new).unwrap()));
     assert!(cause("\"model_version\": ", "\"model_version\": 99").contains("model version 99"));
     assert!(cause("\"7 420", "\"8 420").contains("for some seed"));
     assert!(matches!(edited("\"format\": 1", "\"format\": 2"), Err(BaselineError::Format(2))));
+}
+
+#[test]
+fn a_job_may_be_added_or_change_its_protocol() {
+    for change in [
+        "jobs=[{ name: job, workers: 4 }, { name: new, workers: 2, traffic: 0, weight: 0 }]",
+        "jobs.0.protocol=storm",
+    ] {
+        assert!(!gate(&[change], Metric::Bans, |value, _| value).changed.is_empty());
+    }
+}
+
+/// [`baseline`], with its JSON changed.
+fn edited(edit: impl Fn(&mut serde_json::Value)) -> Baseline {
+    let mut json = serde_json::json!(baseline());
+    edit(&mut json["scenarios"]["test"]);
+    serde_json::from_value(json).unwrap()
+}
+
+#[test]
+fn a_key_that_is_new_since_the_baseline_had_its_default() {
+    let baseline = edited(|stored| {
+        let settings = stored["arms"]["blacklist"]["settings"].as_object_mut().unwrap();
+        settings.retain(|key, _| !key.starts_with("timing.") && key != "jobs.0.traffic");
+    });
+    let scenario = scenario(&["arms.blacklist.timing.task_timeout=1m"]);
+    let check = Check::new(&Experiment::new(&scenario), Some(&baseline)).unwrap();
+    let changed = check.judge_alone(&results(&scenario, minutes)).changed;
+    let changed = changed.iter().map(|it| (&*it.key, it.before.as_f64())).collect_vec();
+    assert_eq!(changed, [("timing.task_timeout", Some(30.0))]);
+}
+
+#[test]
+fn an_older_baseline_is_run_again_on_its_own_seeds() {
+    let baseline = edited(|stored| {
+        stored["model_version"] = 1.into();
+        stored["seeds"] = serde_json::json!({ "first": 2, "count": 2 });
+    });
+    let scenario = scenario(&["seeds=4"]);
+    let experiment = Experiment::new(&scenario);
+    let checked =
+        Check::new(&experiment, Some(&baseline)).unwrap().judge_alone(&experiment.run().unwrap());
+    let Measure::Mean(_, shift) = checked.comparisons[0].measure else {
+        panic!("means come first")
+    };
+    assert!(shift.difference.before > 0.0);
+    assert_eq!((shift.interval.low, shift.interval.high), (0.0, 0.0));
+}
+
+#[test]
+fn an_older_baseline_that_cannot_be_run_again_is_refused() {
+    let older = |key: &str, value: serde_json::Value| {
+        edited(|stored| {
+            stored["model_version"] = 1.into();
+            stored["arms"]["blacklist"]["settings"][key] = value.clone();
+        })
+    };
+    for (key, value, cause) in [
+        ("timing.gone", 1.into(), "`timing.gone`: unknown key"),
+        ("timing", 1.into(), "`timing.`: unknown key"),
+        (&"a.".repeat(100_000), 1.into(), "`a`: unknown key"),
+        ("duration", (-1e300).into(), "`duration`: "),
+        ("faults.0.racks", ["rack-9"].into(), "no rack is named `rack-9`"),
+        ("cluster.nodes", 1e12.into(), "`cluster.nodes`: "),
+    ] {
+        let message = error_of(&scenario(&[]), Some(&older(key, value)));
+        assert!(message.contains("cannot be run again") && message.contains(cause), "{message}");
+    }
+    let scenario = scenario(&[]);
+    let custom = Experiment::new(&scenario).strategy("blacklist", |_| unreachable!()).unwrap();
+    let error = Check::new(&custom, Some(&older("stable_for", 600.into()))).err();
+    assert_eq!(error, Some(CheckError::CustomStrategy("blacklist".into())));
 }
 
 #[test]

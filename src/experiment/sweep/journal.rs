@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use flate2::Crc;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, PointSummary, Shard, SweepError};
+use super::{Plan, PointSummary, Shard, Shards, SweepError};
 use crate::scenario::limits;
 use crate::world::Metric;
 
@@ -262,6 +262,14 @@ fn refuse_other_sweeps(folder: &Path, plan: &Plan) -> Result<(), SweepError> {
     let (results, mut is_known) = (files_in(folder, is_result)?, false);
     for path in files_in(folder, is_journal)? {
         let Some((header, _)) = Cursor::open(&path)? else { continue };
+        if header.plan.model_version != plan.model_version {
+            return Err(SweepError::OtherModel {
+                path,
+                versions: [header.plan.model_version, plan.model_version],
+                release: header.plan.version,
+                is_finished: Shards::find(&[folder.to_owned()]).is_ok(),
+            });
+        }
         if let Some(mismatch) = plan.difference(&header.plan) {
             return Err(SweepError::OtherSweep { path, mismatch });
         }

@@ -35,9 +35,23 @@ impl Shards {
         };
         let Header { plan, shard: Shard { of, .. }, .. } = open(first)?.0;
 
+        // Only the model that began a sweep can finish it.
+        let with = plan.other_model().map_or(String::new(), |model| {
+            format!(" with flapsim {}, as the sweep is of model version {model}", plan.version)
+        });
+
         let mut cursors = BTreeMap::<usize, Cursor>::new();
         for path in &paths {
             let (Header { plan: own_plan, shard, .. }, cursor) = open(path)?;
+            if own_plan.model_version != plan.model_version {
+                return refuse(format!(
+                    "{} is of model version {} and {} of version {}, so their figures do not compare; run every shard with one release of flapsim",
+                    first.display(),
+                    plan.model_version,
+                    path.display(),
+                    own_plan.model_version
+                ));
+            }
             let difference =
                 plan.difference(&own_plan).or((shard.of != of).then_some(Mismatch::ShardCount));
             if let Some(mismatch) = difference {
@@ -50,7 +64,7 @@ impl Shards {
             if missing.len() > 0 {
                 let (lacks, all) = (missing.len(), shard.points(&plan).len());
                 return refuse(format!(
-                    "shard {shard} is unfinished or damaged: {this} lacks {lacks} of its {all} points; run it again, and it will resume"
+                    "shard {shard} is unfinished or damaged: {this} lacks {lacks} of its {all} points; run it again{with}, and it will resume"
                 ));
             }
             if let Some(other) = cursors.insert(shard.number, cursor) {
@@ -64,11 +78,11 @@ impl Shards {
         let named = missing.take(NAMED).map(|number| Shard { number, of }).join(", ");
         match of - cursors.len() {
             0 => Ok(Self { plan, cursors: cursors.into_values().collect() }),
-            1 => refuse(format!("shard {named} is missing; run it, or name its folder")),
+            1 => refuse(format!("shard {named} is missing; run it{with}, or name its folder")),
             count => {
                 let more = if count > NAMED { ", ..." } else { "" };
                 refuse(format!(
-                    "{count} shards are missing ({named}{more}); run them, or name their folders"
+                    "{count} shards are missing ({named}{more}); run them{with}, or name their folders"
                 ))
             }
         }

@@ -81,6 +81,21 @@ pub enum SweepError {
         /// The first difference.
         mismatch: Mismatch,
     },
+    /// The folder holds the journal of a sweep on another model.
+    #[error(
+        "{} is from {} sweep of model version {}, which cannot be continued on version {}, and is left as it is; use another folder",
+        path.display(), if *is_finished { "a finished" } else { "an unfinished" }, versions[0], versions[1]
+    )]
+    OtherModel {
+        /// The other sweep's journal.
+        path: PathBuf,
+        /// The other sweep's model version, and this one's.
+        versions: [u32; 2],
+        /// The release that wrote the journal.
+        release: String,
+        /// Whether the folder holds every point, so that [`Shards`] can read it.
+        is_finished: bool,
+    },
     /// The folder holds this file of results, but no journal.
     #[error("{} is from a sweep whose journal is gone; use another folder", .0.display())]
     NoJournal(PathBuf),

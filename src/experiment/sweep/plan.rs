@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::experiment::{ArmResults, Grid, Results, Seeds, Summary};
 use crate::scenario::limits;
-use crate::world::Metric;
+use crate::world::{MODEL_VERSION, Metric};
 
 /// Everything that a sweep's results depend on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,11 @@ impl Plan {
     /// How many runs a point takes, unless the grid varies that.
     pub(crate) fn runs_per_point(&self) -> usize {
         self.seeds.count as usize * self.arms.len()
+    }
+
+    /// The sweep's model version, unless it is this flapsim's.
+    pub(crate) fn other_model(&self) -> Option<u32> {
+        (self.model_version != MODEL_VERSION).then_some(self.model_version)
     }
 
     /// The first thing in which another plan differs.

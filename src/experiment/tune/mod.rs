@@ -58,6 +58,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use itertools::Itertools;
 
+use super::check::weighted;
 use super::{Axis, RunError, Seeds, parallel};
 use crate::scenario::{Blacklist, ScenarioError, StrategyName, format};
 use crate::world::Metric;
@@ -67,7 +68,8 @@ use trials::{Model, Trials};
 /// What to search for, and how.
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// The metric whose weighted total is to be least.
+    /// The metric whose weighted total is to be least. In downtime, here and in limits, each job
+    /// counts by its `weight`.
     pub objective: Metric,
     /// Limits that replace, lift or add to the default ones.
     pub limits: Vec<Limit>,
@@ -186,7 +188,8 @@ impl Tuning {
     pub fn run(&self, progress: &(dyn Fn() + Sync)) -> Result<Answer, RunError> {
         self.run_on(&|case: &Case, blacklist: &Blacklist, seed| {
             let outcome = case.run(blacklist, seed).inspect(|_| progress())?;
-            let reading = |&metric| outcome.get(metric).expect("the goal's metrics exist");
+            let reading =
+                |&metric| outcome.get(weighted(metric)).expect("the goal's metrics exist");
             Ok(self.goal.metrics.iter().map(reading).collect())
         })
     }

@@ -90,8 +90,8 @@ pub(super) fn layouts(entries: &[LogEntry], start: LogTime) -> BTreeMap<Index, L
     layouts
 }
 
-/// When the slowest topology was whole again, to stay so for `stable_for`; `None` if the log ends
-/// before that is known.
+/// When the slowest topology had all its workers again, to keep them for `stable_for`; `None` if the
+/// log ends before that is known.
 ///
 /// The log shows neither a worker's last heartbeat nor its start, so a worker counts as down from
 /// `task_timeout` before it was found dead until `worker_start` after it was reassigned.
@@ -105,11 +105,11 @@ pub(super) fn converged_at(
     #[derive(Default)]
     struct Recovery {
         down: BTreeSet<Option<Index>>,
-        whole_since: Option<LogTime>,
+        complete_since: Option<LogTime>,
         converged: Option<LogTime>,
     }
     let settle = |recovery: &mut Recovery, until: Span| {
-        let lasted = recovery.whole_since.take().filter(|since| until - since.0 >= stable_for);
+        let lasted = recovery.complete_since.take().filter(|since| until - since.0 >= stable_for);
         recovery.converged = recovery.converged.or(lasted);
     };
     let mut recoveries: BTreeMap<Option<Index>, Recovery> = BTreeMap::new();
@@ -120,12 +120,13 @@ pub(super) fn converged_at(
             recovery.down.insert(entry.worker);
         } else if let Some(recovery) = recoveries.get_mut(&entry.topology) {
             if entry.kind == Kind::JobKilled {
-                recovery.converged = recovery.converged.or(recovery.whole_since).or(Some(entry.at));
+                recovery.converged =
+                    recovery.converged.or(recovery.complete_since).or(Some(entry.at));
             } else if entry.kind == Kind::WorkerReassigned
                 && recovery.down.remove(&entry.worker)
                 && recovery.down.is_empty()
             {
-                recovery.whole_since = Some(LogTime(entry.at.0 + timing.worker_start.high));
+                recovery.complete_since = Some(LogTime(entry.at.0 + timing.worker_start.high));
             }
         }
     }
@@ -133,4 +134,43 @@ pub(super) fn converged_at(
         settle(recovery, end.0);
         Some(latest.max(recovery.converged?))
     })
+}
+
+/// The time up to `end` in which some worker of a topology did not run, summed over topologies.
+///
+/// Under packet loss a worker runs until Nimbus gives it up, so it is missing from then until
+/// `worker_start` after its reassignment. One given up as its launch times out never came up.
+pub(super) fn incomplete_time(entries: &[LogEntry], end: LogTime, timing: &Timing) -> Span {
+    // Nimbus notices a timeout in its next round, and rounds drift.
+    let launch = timing.launch_timeout + timing.monitor_every * 3 / 2;
+    let (mut launched, mut missing, mut gaps) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    for entry in entries {
+        let (at, worker) = (entry.at.0, (entry.topology, entry.worker));
+        match entry.kind {
+            Kind::WorkerFailed => {
+                let failed_launch = launched.remove(&worker).filter(|&since| at - since <= launch);
+                missing.entry(worker).or_insert(failed_launch.unwrap_or(at));
+            }
+            Kind::WorkerReassigned => {
+                let since = missing.remove(&worker).unwrap_or(at);
+                gaps.push((entry.topology, since, at + timing.worker_start.high));
+                launched.insert(worker, at);
+            }
+            Kind::JobKilled => {
+                let own = missing.extract_if(.., |&(topology, _), _| topology == entry.topology);
+                gaps.extend(own.map(|(_, since)| (entry.topology, since, at)));
+            }
+            _ => {}
+        }
+    }
+    gaps.extend(missing.into_iter().map(|((topology, _), since)| (topology, since, end.0)));
+    gaps.sort_unstable();
+    gaps.dedup_by(|later, earlier| {
+        let overlaps = later.0 == earlier.0 && later.1 <= earlier.2;
+        if overlaps {
+            earlier.2 = earlier.2.max(later.2);
+        }
+        overlaps
+    });
+    gaps.into_iter().map(|(_, since, until)| until.min(end.0) - since).sum()
 }

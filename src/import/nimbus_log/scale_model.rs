@@ -21,7 +21,9 @@ const CROWD: usize = 1000;
 /// Up to `count` models of `setup`, and the share of its suspects that each has. A small incident
 /// is its own model. An error is a broken invariant.
 pub(super) fn models(setup: &Setup, count: u64) -> Result<(Vec<Setup>, f64), String> {
-    let setup = with_known_placement(setup)?;
+    let mut setup = with_known_placement(setup)?;
+    // A log shows nothing of throughput, and Nimbus does not act on it.
+    setup.jobs.iter_mut().for_each(|job| job.load.traffic = 0.0);
     let share = (MOST_SUSPECTS as f64 / suspects(&setup).len() as f64).min(1.0);
     let models = if share < 1.0 {
         samples(&setup, share).take(count as usize).map(without_bystanders).collect()

@@ -13,7 +13,7 @@ use crate::import::{Imported, LogTime};
 use crate::scenario::{Setup, Share};
 use crate::sim::Span;
 
-/// How long a run goes on after the fault: enough to recover and stay whole for `stable_for`.
+/// How long a run goes on after the fault: enough to recover and stay healthy for `stable_for`.
 const TAIL: Span = Span::from_secs(20 * 60);
 /// The most lines of a timeline.
 const TIMELINE: usize = 60;
@@ -84,7 +84,7 @@ impl NimbusLog<'_> {
         draft.preface.extend([
             "",
             "A Nimbus log cannot show the loss itself, when it began and ended, when a worker stopped or came",
-            "up, or most absences of a supervisor that is not banned.",
+            "up, how much a topology processed, or most absences of a supervisor that is not banned.",
         ].map(str::to_owned));
         Ok(draft.finish()?)
     }
@@ -205,6 +205,8 @@ impl NimbusLog<'_> {
         draft.line(format_args!("  reassignments: {reassignments}\n  bans: {bans}"));
         let start = LogTime(self.origin.0 + self.fault_start(incident));
         let end = self.covered.1.min(LogTime(incident.last.0 + TAIL));
+        let incomplete = incident::incomplete_time(entries, end, &setup.timing);
+        draft.line(format_args!("  incomplete_time: {}", span(whole_seconds(incomplete))));
         let stable_for = setup.stable_for;
         let verdict = match incident::converged_at(entries, start, end, &setup.timing, stable_for) {
             Some(at) => {
@@ -215,7 +217,7 @@ impl NimbusLog<'_> {
                 )
             }
             None => format!(
-                "Convergence: not seen. In the {} from the fault's start, not every topology stayed whole for {stable_for}.",
+                "Convergence: not seen. In the {} from the fault's start, not every topology kept all its workers for {stable_for}.",
                 span(whole_seconds(end.0 - start.0))
             ),
         };

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::check_notes;
 use crate::experiment::Checked;
 use crate::experiment::check::{Bound, Comparison, Measure, Trend};
 use crate::report::json_document;
@@ -16,6 +17,8 @@ pub fn check_json(checks: &[Checked]) -> String {
             "baseline": Value::from_iter(checked.comparisons.iter().map(comparison_json)),
             "min_effect": checked.threshold.min_effect,
             "changed": checked.changed,
+            "rerun_from_model_version": checked.rerun.map(|rerun| rerun.model_version),
+            "notes": check_notes(checked),
         })
     });
     let document = json!({

@@ -2,7 +2,7 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-use super::{CheckLine, Status, changed_settings, check_lines};
+use super::{CheckLine, Status, changed_settings, check_lines, check_notes};
 use crate::experiment::Checked;
 use crate::report::text::printable;
 
@@ -18,6 +18,8 @@ pub fn check_junit(checks: &[Checked]) -> String {
                 .iter()
                 .map(|change| quick_junit::Property::new("changed", printable(change))),
         );
+        let notes = check_notes(checked);
+        suite.add_properties(notes.iter().map(|note| quick_junit::Property::new("note", note)));
         report.add_test_suite(suite);
     }
     report.to_string().expect("writing to memory cannot fail")

@@ -4,9 +4,11 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::experiment::Checked;
-use crate::experiment::check::{Bound, ChangedSetting, Comparison, Measure, Miss, Shift, Trend};
+use crate::experiment::check::{
+    Bound, ChangedSetting, Comparison, JobSum, Measure, Miss, Shift, Trend,
+};
 use crate::report::text;
-use crate::world::Metric;
+use crate::world::{MODEL_VERSION, Metric};
 
 /// The heading of [`changed_settings`].
 pub const CHANGED: &str = "Settings changed since the baseline (times in seconds):";
@@ -50,13 +52,37 @@ pub struct CheckLine {
 
 /// A scenario's `expect` lines, then its comparisons with the baseline.
 pub fn check_lines(checked: &Checked) -> Vec<CheckLine> {
-    let comparisons = checked.comparisons.iter().map(comparison_line);
-    checked.bounds.iter().map(bound_line).chain(comparisons).collect()
+    let comparisons =
+        checked.comparisons.iter().map(|it| comparison_line(it, checked.jobs[&it.arm]));
+    checked.bounds.iter().map(|bound| bound_line(bound, checked)).chain(comparisons).collect()
 }
 
 /// How a scenario fared: `1 of 5 checks failed`.
-pub fn check_headline(checked: &Checked) -> String {
+pub(super) fn check_tally(checked: &Checked) -> String {
     tally(checked.failures(), checked.total())
+}
+
+/// The tally and then the notes, as one paragraph without its last full stop.
+pub fn check_headline(checked: &Checked) -> String {
+    format!("{}. {}", check_tally(checked), check_notes(checked).join(" "))
+        .trim_end_matches(['.', ' '])
+        .to_owned()
+}
+
+/// Sentences on what was compared with, if not the stored results.
+pub(super) fn check_notes(checked: &Checked) -> Vec<String> {
+    let Some(rerun) = checked.rerun else { return Vec::new() };
+    let mut notes = vec![format!(
+        "The baseline is of model version {}, so its settings were run again on version {MODEL_VERSION}, and the comparison is with those runs.",
+        rerun.model_version
+    )];
+    notes.extend(rerun.takes_load.then(|| {
+        "That model had no traffic, so on both sides the jobs have the traffic and tuple settings that the scenario now gives.".to_owned()
+    }));
+    notes.extend(rerun.takes_protocol.then(|| {
+        "Jobs beside a storm.yaml were Twister2 by default then and are Storm now, so both sides run them as Storm.".to_owned()
+    }));
+    notes
 }
 
 /// How all scenarios fared together, in a sentence. It says `PASS` only if something was checked.
@@ -104,11 +130,23 @@ pub fn changed_settings(checked: &Checked) -> Vec<String> {
     lines
 }
 
-fn bound_line(bound: &Bound) -> CheckLine {
+/// ` summed over 60 jobs`, if a figure needs that said.
+fn summed(metric: Metric, jobs: JobSum) -> String {
+    jobs.summed_over(metric).map(|jobs| format!(" summed over {jobs} jobs")).unwrap_or_default()
+}
+
+fn bound_line(bound: &Bound, checked: &Checked) -> CheckLine {
     let mut figures = bound.figures.iter().map(|(figure, value)| match value {
         None => format!("{} is {}", figure.name, text::CENSORED),
         Some(share) if figure.is_share() => format!("{} is {}", figure.name, text::percent(*share)),
-        Some(value) => format!("{} is {}", figure.name, text::value(figure.metric, *value)),
+        Some(value) => {
+            // The name of a single job's figure has the job between the arm and the metric.
+            let is_total =
+                figure.name.starts_with(&format!("{}.{}.", figure.arm, figure.metric.name()));
+            let jobs = if is_total { checked.jobs[&figure.arm] } else { JobSum::default() };
+            let summed = summed(figure.metric, jobs);
+            format!("{} is {}{summed}", figure.name, text::value(figure.metric, *value))
+        }
     });
     let why = match bound.miss {
         Some(Miss::Censored) => ": it falls among censored runs, which ended before it was known",
@@ -123,9 +161,9 @@ fn bound_line(bound: &Bound) -> CheckLine {
     }
 }
 
-fn comparison_line(comparison: &Comparison) -> CheckLine {
+fn comparison_line(comparison: &Comparison, jobs: JobSum) -> CheckLine {
     let (what, detail) = match comparison.measure {
-        Measure::Mean(metric, shift) => (metric.name(), shift_detail(metric, &shift)),
+        Measure::Mean(metric, shift) => (metric.name(), shift_detail(metric, &shift, jobs)),
         Measure::Censored { unconverged, unsettled } => {
             let counts = [(unconverged, "converged"), (unsettled, "settled")];
             let counts =
@@ -145,20 +183,25 @@ fn comparison_line(comparison: &Comparison) -> CheckLine {
     }
 }
 
-fn shift_detail(metric: Metric, shift: &Shift) -> String {
+fn shift_detail(metric: Metric, shift: &Shift, jobs: JobSum) -> String {
     let Shift { difference, interval, confidence, detectable, .. } = *shift;
     let relative = |by: f64| match difference.before {
         0.0 => text::change(metric, by),
         before => text::signed(by, text::percent(by / before)),
     };
-    let mean = if difference.capped { "capped mean" } else { "mean" };
+    let mean = match (difference.capped, jobs.is_weighted(metric)) {
+        (true, _) => "capped mean",
+        (_, true) => "weighted mean",
+        _ => "mean",
+    };
+    let summed = summed(metric, jobs);
     let [before, after] = [difference.before, difference.after].map(|v| text::value(metric, v));
     let found = if interval.low == 0.0 && interval.high == 0.0 {
-        format!("{mean} {after}, unchanged")
+        format!("{mean} {after}{summed}, unchanged")
     } else {
         let [by, low, high] = [difference.mean, interval.low, interval.high].map(relative);
         let confidence = (confidence * 1e4).round() / 100.0;
-        format!("{mean} {before} -> {after}: {by} ({confidence}% interval {low} to {high})")
+        format!("{mean} {before} -> {after}{summed}: {by} ({confidence}% interval {low} to {high})")
     };
     match detectable {
         0.0 => found,

@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::{CHANGED, Status, changed_settings, check_headline, check_lines, check_summary};
+use super::{
+    CHANGED, Status, changed_settings, check_lines, check_notes, check_summary, check_tally,
+};
 use crate::experiment::Checked;
 use crate::report::text::printable;
 
@@ -14,10 +16,11 @@ pub fn check_markdown(checks: &[Checked]) -> String {
 
 fn section(checked: &Checked) -> String {
     let lines = check_lines(checked);
-    let mut out = format!("\n### {}: {}\n\n", escape(&checked.scenario), check_headline(checked));
+    let mut out = format!("\n### {}: {}\n\n", escape(&checked.scenario), check_tally(checked));
     if lines.is_empty() {
         return out;
     }
+    out.extend(check_notes(checked).iter().map(|note| escape(note) + "\n\n"));
     out += "| result | check | figures |\n|---|---|---|\n";
     for line in &lines {
         let emphasis = if line.status == Status::Passed { "" } else { "**" };

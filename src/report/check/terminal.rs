@@ -1,6 +1,6 @@
 //! Checks as a terminal shows them.
 
-use super::{CHANGED, changed_settings, check_headline, check_lines, check_summary};
+use super::{CHANGED, changed_settings, check_lines, check_notes, check_summary, check_tally};
 use crate::experiment::Checked;
 use crate::report::text::lines;
 
@@ -8,7 +8,8 @@ use crate::report::text::lines;
 pub fn check_text(checks: &[Checked]) -> String {
     let mut out = Vec::new();
     for checked in checks {
-        out.push(format!("{}: {}", checked.scenario, check_headline(checked)));
+        out.push(format!("{}: {}", checked.scenario, check_tally(checked)));
+        out.extend(check_notes(checked).iter().map(|note| format!("  {note}")));
         let changed = changed_settings(checked);
         out.extend(changed.first().map(|_| format!("  {CHANGED}")));
         out.extend(changed.iter().map(|change| format!("    {change}")));

@@ -118,7 +118,8 @@ fn subject(sweep: Finished<'_>) -> String {
         true => "each point's seeds".to_owned(),
         false => text::count(plan.seeds.count as usize, "seed"),
     };
-    format!("{}: means of {seeds}{}", plan.scenario, text::overrides(&plan.overrides))
+    let model = plan.other_model().map(|it| format!(" on model version {it}")).unwrap_or_default();
+    format!("{}: means of {seeds}{model}{}", plan.scenario, text::overrides(&plan.overrides))
 }
 
 fn mean(metric: Metric, summary: Summary) -> String {

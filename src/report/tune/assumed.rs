@@ -2,14 +2,16 @@
 
 use itertools::Itertools;
 
+use super::{label, subject};
 use crate::experiment::tune::{Answer, Bound, Case, Goal, Origin, Suite};
 use crate::report::text;
-use crate::scenario::{Blacklist, Range};
+use crate::scenario::{Blacklist, ByteRate, Bytes, Load, Range, format};
 use crate::sim::Span;
 
 /// A sentence for each. Names in them need escaping.
 pub(super) fn assumptions(answer: &Answer) -> Vec<String> {
-    [starting_point(answer), aim(&answer.goal), situations(&answer.suite)].concat()
+    [starting_point(answer), aim(answer), situations(&answer.suite), guesses(&answer.suite)]
+        .concat()
 }
 
 fn starting_point(answer: &Answer) -> Vec<String> {
@@ -28,19 +30,20 @@ fn starting_point(answer: &Answer) -> Vec<String> {
     lines
 }
 
-fn aim(goal: &Goal) -> Vec<String> {
+fn aim(answer: &Answer) -> Vec<String> {
+    let goal = &answer.goal;
     let limits = goal.limits().map(|(index, bound)| {
         let metric = goal.metrics[index];
         match bound {
             Bound::TimesCurrent(factor) => {
-                format!("{} to {factor}x the current", text::label(metric))
+                format!("{} to {factor}x the current", label(answer, metric))
             }
             Bound::Fixed(most) => {
-                format!("{} to {}", text::label(metric), text::value(metric, most))
+                format!("{} to {}", subject(answer, metric), text::value(metric, most))
             }
         }
     });
-    let objective = text::label(goal.metrics[Goal::OBJECTIVE]);
+    let objective = label(answer, goal.metrics[Goal::OBJECTIVE]);
     let mut lines = vec![format!("The aim is least {objective} (--minimize).")];
     let limits = limits.collect_vec();
     lines.extend(
@@ -88,4 +91,20 @@ fn situations(suite: &Suite) -> Vec<String> {
     };
     lines.extend(cases.iter().filter_map(background));
     lines
+}
+
+fn guesses(suite: &Suite) -> Vec<String> {
+    let load = Load::default();
+    let with_value = |&key: &&str| match key {
+        "traffic" => format!("`{key}: {}`", ByteRate(load.traffic)),
+        "tuple_size" => format!("`{key}: {}`", Bytes(load.tuple_size)),
+        "max_pending" => format!("`{key}: {}`", load.max_pending),
+        "shuffle" => format!("`{key}: {}`", format::plain(&serde_json::json!(load.shuffle))),
+        _ => format!("`{key}`"),
+    };
+    let jobs = suite.cases.iter().flat_map(|case| &case.setup.jobs);
+    let keys = jobs.flat_map(|job| &job.guesses).unique().map(with_value).join(", ");
+    let line =
+        format!("Jobs are left at defaults that are guesses: {keys} (set yours under `jobs`).");
+    if keys.is_empty() { Vec::new() } else { vec![line] }
 }

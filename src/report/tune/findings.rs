@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::subject;
 use crate::experiment::Difference;
 use crate::experiment::tune::{Answer, Goal, Verdict};
 use crate::report::text;
@@ -23,7 +24,7 @@ pub(super) fn headline(answer: &Answer) -> String {
     let protocols = text::protocols(jobs);
     let effect = format!(
         "{} goes {}, on {} fresh seeds with {protocols}",
-        text::label(metric),
+        subject(answer, metric),
         shift(metric, gain),
         answer.fresh_seeds.count
     );
@@ -58,12 +59,12 @@ pub(super) fn beyond_limits(answer: &Answer) -> Option<String> {
         .iter()
         .filter(|(metric, total)| answer.limit(*metric).is_some_and(|most| total.after > most));
     let mut broken = broken.map(|&(metric, total)| {
-        format!("{} of {}", text::label(metric), text::value(metric, total.after))
+        format!("{} of {}", subject(answer, metric), text::value(metric, total.after))
     });
     let (objective, gain) = totals[Goal::OBJECTIVE];
     Some(format!(
         "A setting outside the limits is clearly better: {} goes {}, if you allow {} (--limit).",
-        text::label(objective),
+        subject(answer, objective),
         shift(objective, &gain),
         broken.join(" and ")
     ))
@@ -76,7 +77,7 @@ pub(super) fn findings(answer: &Answer) -> Vec<String> {
         lines.push(match answer.hurts_most() {
             Some((name, metric, change)) => format!(
                 "It hurts `{name}` most: {} goes {}.",
-                text::label(metric),
+                subject(answer, metric),
                 shift(metric, &change)
             ),
             None => "It clearly hurts no scenario.".to_owned(),
@@ -85,7 +86,8 @@ pub(super) fn findings(answer: &Answer) -> Vec<String> {
     lines.extend(answer.gain_by_loss().iter().map(|(by, change)| {
         let (points, way) =
             (text::number(by.abs() * 100.0), if *by < 0.0 { "lower" } else { "higher" });
-        let (label, shift) = (text::label(answer.objective()), shift(answer.objective(), change));
+        let (label, shift) =
+            (subject(answer, answer.objective()), shift(answer.objective(), change));
         format!("With loss {points} points {way}, {label} under that loss goes {shift}.")
     }));
     if answer.rejected > 0 {

@@ -3,7 +3,7 @@
 use super::assumed::assumptions;
 use super::findings::{beyond_limits, findings, headline};
 use super::instructions::instructions;
-use super::{challenger_name, short_key};
+use super::{challenger_name, label, short_key, summed};
 use crate::experiment::Difference;
 use crate::experiment::tune::{Answer, Goal, Verdict};
 use crate::report::text::{self, lines};
@@ -67,11 +67,16 @@ fn totals_table(answer: &Answer, other: &str) -> String {
             let mark = if change.after > most * (1.0 + 1e-9) { ", not met" } else { "" };
             format!("{}{mark}", text::value(metric, most))
         });
-        [comparison_row(text::label(metric), metric, &change), vec![limit.unwrap_or_default()]]
+        [comparison_row(label(answer, metric), metric, &change), vec![limit.unwrap_or_default()]]
             .concat()
     });
-    let header = ["weighted total", "current", other, "change (95% interval)", "limit"];
-    text::table(header.map(String::from).to_vec(), rows)
+    let has_weights = answer.suite.cases.iter().any(|case| case.weight != 1.0);
+    let total = if has_weights { "weighted total" } else { "total" };
+    let header = [total, "current", other, "change (95% interval)", "limit"];
+    let sums = answer.goal.metrics.iter().filter_map(|&metric| {
+        Some(format!("In each scenario, {} is {}.", label(answer, metric), summed(answer, metric)?))
+    });
+    text::table(header.map(String::from).to_vec(), rows) + &lines(sums)
 }
 
 fn cases_table(answer: &Answer, other: &str) -> String {
@@ -87,7 +92,7 @@ fn cases_table(answer: &Answer, other: &str) -> String {
             ]
             .concat()
         });
-        let header = [&text::label(metric), "current", other, "change (95% interval)", "weight"];
+        let header = [&label(answer, metric), "current", other, "change (95% interval)", "weight"];
         text::table(header.map(String::from).to_vec(), rows)
     };
     [Goal::OBJECTIVE, Goal::COST].map(table).join("\n")
