@@ -1,14 +1,58 @@
 //! The cluster's nodes, racks and supervisors.
 
+use std::ops::{Add, Mul, Sub};
+
 use crate::sim::{NodeId, RackId, SupervisorId, Time};
 
-/// CPU and memory, in Storm's units.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// CPU and memory, in Storm's units. They sort by CPU, and then by memory.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Resources {
     /// Percent of one core.
     pub cpu: u64,
     /// Megabytes.
     pub memory: u64,
+}
+
+impl Resources {
+    /// Whether it is at least as large as `other` in both.
+    pub(crate) fn covers(self, other: Self) -> bool {
+        self.cpu >= other.cpu && self.memory >= other.memory
+    }
+
+    /// How many workers with this demand it is enough for, up to `slots`.
+    pub(crate) fn holds(self, demand: Self, slots: u32) -> u32 {
+        let by_cpu = self.cpu.checked_div(demand.cpu);
+        let by_memory = self.memory.checked_div(demand.memory);
+        by_cpu.into_iter().chain(by_memory).fold(slots.into(), u64::min) as u32
+    }
+}
+
+impl Add for Resources {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { cpu: self.cpu + other.cpu, memory: self.memory + other.memory }
+    }
+}
+
+/// Each part stops at zero.
+impl Sub for Resources {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self {
+            cpu: self.cpu.saturating_sub(other.cpu),
+            memory: self.memory.saturating_sub(other.memory),
+        }
+    }
+}
+
+impl Mul<u32> for Resources {
+    type Output = Self;
+
+    fn mul(self, count: u32) -> Self {
+        Self { cpu: self.cpu * u64::from(count), memory: self.memory * u64::from(count) }
+    }
 }
 
 /// One host.

@@ -122,28 +122,77 @@ fn of_jobs(setup: &Setup) -> impl Iterator<Item = String> {
             what,
         )
     };
-    let too_large = jobs(
-        &|job| u64::from(job.workers) > slots,
-        &format!("can never fit: it has more workers than the cluster's {slots} slots"),
-    );
-    let lasting = setup
-        .jobs
-        .iter()
-        .filter(|job| job.submit_at.is_none() && job.kill_at.is_none() && job.work.is_none());
-    let workers: u64 = lasting.map(|job| u64::from(job.workers)).sum();
-    let crowded = (workers > slots).then(|| format!("the jobs can never fit together: they have {workers} workers, and the cluster has {slots} slots"));
+    let too_many = |job: &Job| u64::from(job.workers) > slots;
+    let more_than_slots =
+        format!("can never fit: it has more workers than the cluster's {slots} slots");
+    let mut warnings = match setup.scheduler {
+        Scheduler::Even => [
+            jobs(&|job| too_many(job) && job.protocol != Protocol::Storm, &more_than_slots),
+            jobs(
+                &|job| too_many(job) && job.protocol == Protocol::Storm,
+                &format!("{more_than_slots}, so its executors share the workers that fit"),
+            ),
+        ],
+        Scheduler::ResourceAware => {
+            let (fits_one, fits_all) = (fits_some_of(nodes), fits_whole_on(nodes));
+            [
+                jobs(
+                    &|job| !fits_one(job.demand),
+                    "can never fit: no supervisor has the cpu and memory for one of its workers",
+                ),
+                jobs(
+                    &|job| fits_one(job.demand) && !fits_all(job),
+                    "can never fit: the supervisors lack the slots, cpu or memory for its workers, and the resource-aware scheduler places all of a job's workers or none",
+                ),
+            ]
+        }
+    };
+    if warnings == [None, None] {
+        warnings[0] = of_crowding(setup, nodes, slots);
+    }
     let late = jobs(
         &|job| job.submit_at >= Some(end),
         "is submitted after the run ends; lengthen duration",
     );
-    let too_heavy = (setup.scheduler == Scheduler::ResourceAware).then(|| {
-        let fits = fits_some_of(nodes);
-        jobs(
-            &|job| !fits(job.demand),
-            "can never fit: no supervisor has the cpu and memory for one of its workers",
+    warnings.into_iter().chain([late]).flatten()
+}
+
+/// Why the jobs that run from start to end cannot all have their workers, if totals show it.
+fn of_crowding(setup: &Setup, nodes: &[Node], slots: u64) -> Option<String> {
+    let lasting = setup
+        .jobs
+        .iter()
+        .filter(|job| job.submit_at.is_none() && job.kill_at.is_none() && job.work.is_none());
+    let workers: u64 = lasting.clone().map(|job| u64::from(job.workers)).sum();
+    let need = lasting.fold(Resources::default(), |sum, job| sum + job.demand * job.workers);
+    let have =
+        nodes.iter().fold(Resources::default(), |sum, it| sum + it.capacity * it.supervisors);
+    let why = if workers > slots {
+        format!("they have {workers} workers, and the cluster has {slots} slots")
+    } else if setup.scheduler == Scheduler::ResourceAware && !have.covers(need) {
+        format!(
+            "they need {} cpu and {} memory, and the cluster has {} and {}",
+            need.cpu, need.memory, have.cpu, have.memory
         )
-    });
-    [too_large.or(crowded), too_heavy.flatten(), late].into_iter().flatten()
+    } else {
+        return None;
+    };
+    Some(format!("the jobs can never fit together: {why}"))
+}
+
+/// Tells whether idle `nodes` have the slots and capacity for all of a job's workers.
+fn fits_whole_on(nodes: &[Node]) -> impl Fn(&Job) -> bool {
+    let mut supervisors_by_size = BTreeMap::new();
+    for node in nodes {
+        *supervisors_by_size.entry((node.capacity, node.slots)).or_insert(0) += node.supervisors;
+    }
+    move |job| {
+        let mut room = 0;
+        supervisors_by_size.range((job.demand, 0)..).rev().any(|(&(capacity, slots), count)| {
+            room += capacity.holds(job.demand, slots) * count;
+            room >= job.workers
+        })
+    }
 }
 
 /// Tells whether any of `nodes` has the capacity for a demand, without going through them each time.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use smallvec::SmallVec;
 
 use super::slots::{Amount, Slots, set_member};
-use crate::scenario::Resources;
+use crate::scenario::{Resources, StrategyName};
 use crate::sim::{Event, JobId, Slot, SupervisorId, UnassignCause, WorkerRef};
 
 /// The contents of a slot. Events name the worker by its first executor, which is its lowest.
@@ -30,7 +30,7 @@ struct Executor {
 pub(super) struct Topology {
     /// Whether several executors may share a slot.
     pub packs: bool,
-    /// What each worker claims.
+    /// What each executor claims.
     pub demand: Resources,
     pub wanted: u32,
     pub workers: u32,
@@ -53,14 +53,33 @@ impl Topology {
         self.executors.resize(self.executors.len().max(ids as usize), Executor::default());
     }
 
-    /// Storm asks for the CPU and memory of the running executors too.
-    fn need(&self) -> Amount {
-        let executors = if self.unplaced.is_empty() { 0 } else { u128::from(self.wanted) };
-        Amount {
-            slots: (self.wanted - self.workers).into(),
-            cpu: executors * u128::from(self.demand.cpu),
-            memory: executors * u128::from(self.demand.memory),
+    fn need(&self, shortage: Shortage) -> Amount {
+        let slots = (self.wanted - self.workers).into();
+        match shortage {
+            Shortage::Slots => Amount { slots, ..Amount::default() },
+            Shortage::Resources if self.unplaced.is_empty() => Amount::default(),
+            // Storm asks for the CPU and memory of the running executors too.
+            Shortage::Resources => {
+                let Resources { cpu, memory } = self.demand * self.wanted;
+                Amount { slots, cpu: cpu.into(), memory: memory.into() }
+            }
         }
+    }
+}
+
+/// What the blacklist counts when it asks whether the jobs lack room.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Shortage {
+    /// Slots, as in `DefaultBlacklistStrategy`.
+    #[default]
+    Slots,
+    /// Slots, CPU and memory, as in `RasBlacklistStrategy`.
+    Resources,
+}
+
+impl Shortage {
+    pub fn of(strategy: StrategyName) -> Self {
+        if strategy == StrategyName::ResourceAware { Self::Resources } else { Self::Slots }
     }
 }
 
@@ -69,6 +88,7 @@ impl Topology {
 pub(super) struct Assignments {
     jobs: Vec<Topology>,
     workers: BTreeMap<Slot, Worker>,
+    shortage: Shortage,
     need: Amount,
     needy: BTreeSet<JobId>,
     with_unplaced: BTreeSet<JobId>,
@@ -78,8 +98,8 @@ pub(super) struct Assignments {
 }
 
 impl Assignments {
-    pub fn new(jobs: Vec<Topology>) -> Self {
-        Self { jobs, ..Self::default() }
+    pub fn new(jobs: Vec<Topology>, shortage: Shortage) -> Self {
+        Self { jobs, shortage, ..Self::default() }
     }
 
     pub fn job(&self, job: JobId) -> &Topology {
@@ -120,9 +140,9 @@ impl Assignments {
 
     fn edit(&mut self, job: JobId, change: impl FnOnce(&mut Topology)) {
         let topology = &mut self.jobs[job.index()];
-        self.need -= topology.need();
+        self.need -= topology.need(self.shortage);
         change(topology);
-        self.need += topology.need();
+        self.need += topology.need(self.shortage);
         set_member(&mut self.needy, job, topology.workers < topology.wanted);
         set_member(&mut self.with_unplaced, job, !topology.unplaced.is_empty());
     }
@@ -174,11 +194,10 @@ impl Assignments {
                 topology.executors[*id as usize].slot = Some(slot);
             }
         });
-        let demand = self.job(worker.job).demand;
+        let demand = self.job(worker.job).demand * worker.executors.len() as u32;
         slots.update(slot.supervisor, |state| {
             state.used.set(slot.port, true);
-            state.spare.cpu -= demand.cpu;
-            state.spare.memory -= demand.memory;
+            state.claimed = state.claimed + demand;
         });
         self.touched.entry(slot).or_default();
         if self.workers.insert(slot, worker).is_some() {
@@ -196,11 +215,10 @@ impl Assignments {
                 topology.executors[id as usize].slot = None;
             }
         });
-        let demand = self.job(worker.job).demand;
+        let demand = self.job(worker.job).demand * worker.executors.len() as u32;
         slots.update(slot.supervisor, |state| {
             state.used.set(slot.port, false);
-            state.spare.cpu += demand.cpu;
-            state.spare.memory += demand.memory;
+            state.claimed = state.claimed - demand;
         });
         self.touched.entry(slot).or_insert(Some((worker, cause)));
     }
@@ -210,7 +228,9 @@ impl Assignments {
     pub fn commit_unassigned(&mut self, events: &mut Vec<Event>) {
         self.touched.retain(|&slot, before| {
             let Some((worker, cause)) = before.take() else { return true };
-            if cause == UnassignCause::Repacked && self.workers.get(&slot) == Some(&worker) {
+            if matches!(cause, UnassignCause::Repacked | UnassignCause::Preempted)
+                && self.workers.get(&slot) == Some(&worker)
+            {
                 return false;
             }
             let (job, id) = (worker.job, worker.executors[0]);
@@ -296,7 +316,7 @@ impl Assignments {
             {
                 return Err(format!("the workers of {job:?} are counted wrongly"));
             }
-            need += topology.need();
+            need += topology.need(self.shortage);
         }
         if workers != self.workers || workers.len() != slots.used_count() {
             return Err("the jobs and the slots disagree about who is where".into());

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::assignments::Assignments;
+use super::assignments::{Assignments, Shortage};
 use super::placement::{self, Placement};
 use super::round::{Decisions, RoundInput};
 use super::slots::{Slots, set_member};
-use super::{BanChange, Death, Ports, Report, Reporter, Round, Strategy};
+use super::{BanChange, Death, Ports, Report, Reporter, Round, Strategy, Subject};
 use crate::scenario::Setup;
 use crate::sim::{Event, JobId, NodeId, Slot, SupervisorId, Time, UnassignCause};
 
@@ -44,7 +44,7 @@ impl<'a> BlacklistScheduler<'a> {
             strategy,
             placement,
             slots: Slots::new(setup.cluster.clone()),
-            assignments: Assignments::new(topologies),
+            assignments: Assignments::new(topologies, Shortage::of(setup.blacklist.strategy)),
             origin: Time::ZERO,
             submitted: BTreeSet::new(),
             dead: BTreeMap::new(),
@@ -175,6 +175,9 @@ impl<'a> BlacklistScheduler<'a> {
         };
         self.strategy.round(&mut round);
         let Decisions { strikes, bans, evictions, evict_banned } = round.decisions;
+        let greylist = greylist(&bans);
+        let had_greylist = !greylist.is_empty();
+        self.placement.set_greylist(greylist);
         self.place(&evictions, evict_banned || self.setup.blacklist.evict);
 
         let start = events.len();
@@ -184,8 +187,9 @@ impl<'a> BlacklistScheduler<'a> {
         events.extend(bans.iter().map(|(subject, change)| change.event(*subject)));
         let start = events.len();
         self.assignments.commit_assigned(&self.slots, events)?;
-        // Storm's placement can take several rounds to come to rest.
-        self.round_due = unassigned || events.len() > start;
+        // Storm's placement can take several rounds to come to rest. A job that waits may also fare
+        // differently once the greylist is gone.
+        self.round_due = unassigned || events.len() > start || had_greylist;
 
         for death in &input.deaths {
             self.slots.update(death.slot.supervisor, |state| state.hidden = Ports::NONE);
@@ -232,7 +236,13 @@ impl<'a> BlacklistScheduler<'a> {
     fn place(&mut self, evictions: &[(Slot, u8)], evict_banned: bool) {
         let Self { placement, slots, assignments, .. } = self;
         for job in take(&mut self.submitted) {
-            placement::pin(slots, assignments, job, &self.setup.jobs[job.index()].placement);
+            placement::pin(
+                placement.as_ref(),
+                slots,
+                assignments,
+                job,
+                &self.setup.jobs[job.index()].placement,
+            );
         }
         placement.schedule(slots, assignments);
         placement::evict(placement.as_mut(), slots, assignments, evictions);
@@ -245,7 +255,14 @@ impl<'a> BlacklistScheduler<'a> {
     /// Checks every invariant, at a cost that grows with the cluster.
     pub fn check(&self) -> Result<(), String> {
         self.slots.check()?;
-        self.placement.check(&self.slots)?;
+        self.placement.check(&self.slots, &self.assignments)?;
         self.assignments.check(&self.slots)
     }
+}
+
+/// The supervisors that a round released. Their order stands for Java's hash order.
+fn greylist(bans: &[(Subject, BanChange)]) -> Vec<SupervisorId> {
+    let released =
+        bans.iter().filter(|(it, change)| *change == BanChange::Released && it.port.is_none());
+    released.map(|(subject, _)| subject.supervisor).collect()
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::assignments::{Assignments, Topology, Worker};
-use super::placement::{EvenScheduler, Placement};
+use super::assignments::{Assignments, Shortage, Topology, Worker};
+use super::placement::{EvenScheduler, Placement, Precedence, ResourceAwareScheduler};
 use super::round::{Decisions, RoundInput};
 use super::slots::{Amount, Slots};
 use super::strategy::Storm;
 use super::{BanChange, Ports, Round, Strategy};
 use crate::scenario::{Blacklist, Cluster, Node, Resources};
-use crate::sim::{JobId, RackId, Slot, Span, SupervisorId, Time};
+use crate::sim::{JobId, RackId, Slot, Span, SupervisorId, Time, UnassignCause};
 
 /// Supervisors by their position in a recording, which need not keep a host's together.
 struct Supervisors {
@@ -21,18 +21,23 @@ struct Supervisors {
 }
 
 impl Supervisors {
-    /// Every supervisor starts absent. `names` decide ties in placement.
-    fn new(hosts: &[&str], names: &[&str]) -> Self {
-        let nodes = hosts.iter().sorted().dedup_with_count().map(|(count, name)| Node {
+    /// Every supervisor starts absent. `names` decide ties in placement. Without `racks`, all
+    /// hosts share one.
+    fn new(hosts: &[&str], names: &[&str], racks: &[&str]) -> Self {
+        let rack_of = |position: usize| racks.get(position).copied().unwrap_or_default();
+        let rack_names = (0..hosts.len()).map(rack_of).unique().collect_vec();
+        let sites = hosts.iter().enumerate().map(|(at, host)| (host, rack_of(at))).sorted();
+        let nodes = sites.dedup_with_count().map(|(count, (name, rack))| Node {
             name: (*name).into(),
-            rack: RackId(0),
+            rack: RackId(rack_names.iter().take_while(|other| **other != rack).count() as u32),
             supervisors: count as u32,
             slots: 0,
             capacity: Resources::default(),
             joins_at: Some(Time::ZERO),
             leaves_at: None,
         });
-        let cluster = Arc::new(Cluster::new(nodes.collect(), vec![String::new()]));
+        let racks = rack_names.iter().map(|&name| name.into()).collect();
+        let cluster = Arc::new(Cluster::new(nodes.collect(), racks));
         let mut ids = vec![SupervisorId(0); hosts.len()];
         for (id, position) in (0..).zip((0..hosts.len()).sorted_by_key(|&at| hosts[at])) {
             ids[position] = SupervisorId(id);
@@ -77,7 +82,10 @@ pub struct BlacklistReplay {
 
 impl BlacklistReplay {
     pub fn new(settings: &Blacklist, period: Span, hosts: &[&str]) -> Self {
-        Self { supervisors: Supervisors::new(hosts, &[]), strategy: Storm::new(settings, period) }
+        Self {
+            supervisors: Supervisors::new(hosts, &[], &[]),
+            strategy: Storm::new(settings, period),
+        }
     }
 
     pub fn round(
@@ -94,7 +102,7 @@ impl BlacklistReplay {
                 state.present = offer.ports.is_some();
                 state.offered = Ports(offer.ports.unwrap_or(0));
                 state.used = Ports(offer.used);
-                state.spare = offer.spare;
+                state.capacity = offer.spare;
             });
             input
                 .send_failures
@@ -163,7 +171,7 @@ pub fn place(
 ) -> Result<Vec<SchedulerAssignment>, String> {
     let (hosts, names): (Vec<_>, Vec<_>) =
         details.iter().map(|supervisor| (supervisor.host, supervisor.id)).unzip();
-    let mut supervisors = Supervisors::new(&hosts, &names);
+    let mut supervisors = Supervisors::new(&hosts, &names, &[]);
     let Supervisors { slots, ids, tie_order } = &mut supervisors;
     for (&id, supervisor) in ids.iter().zip(details) {
         slots.update(id, |state| {
@@ -174,7 +182,7 @@ pub fn place(
     }
     let slot = |&(position, port): &WorkerSlot| Slot { supervisor: ids[position], port };
     let topologies = before.iter().map(|_| Topology::new(true, Resources::default()));
-    let mut assignments = Assignments::new(topologies.collect());
+    let mut assignments = Assignments::new(topologies.collect(), Shortage::default());
     for (job, assignment) in (0..).map(JobId).zip(before) {
         assignments.resize(slots, job, assignment.executors.len() as u32);
         for recorded_slot in assignment.executors.iter().flatten().sorted().dedup() {
@@ -188,7 +196,7 @@ pub fn place(
     let goes_first = |job: JobId, held| before[job.index()].freed.iter().map(slot).contains(&held);
     let mut scheduler = EvenScheduler::new(tie_order.clone());
     let trimmed = scheduler.trim_and_fill(slots, &mut assignments, goes_first);
-    scheduler.check(slots)?;
+    scheduler.check(slots, &assignments)?;
     slots.check()?;
     assignments.check(slots)?;
 
@@ -202,4 +210,109 @@ pub fn place(
         }
     });
     Ok(after.collect())
+}
+
+/// A supervisor for [`ResourceAwareReplay`].
+pub struct RankedSupervisor<'a> {
+    pub id: &'a str,
+    pub host: &'a str,
+    pub rack: &'a str,
+    pub slots: u32,
+    pub capacity: Resources,
+}
+
+/// A topology for [`ResourceAwareReplay`].
+pub struct TopologyDetails<'a> {
+    pub id: &'a str,
+    pub demand: Resources,
+    pub priority: u32,
+    pub launched: Time,
+}
+
+/// Storm's `ResourceAwareScheduler` on a cluster whose bans are dictated. Supervisors and
+/// topologies go by position.
+pub struct ResourceAwareReplay {
+    supervisors: Supervisors,
+    assignments: Assignments,
+    scheduler: ResourceAwareScheduler,
+}
+
+impl ResourceAwareReplay {
+    pub fn new(details: &[RankedSupervisor<'_>], topologies: &[TopologyDetails<'_>]) -> Self {
+        let (hosts, names, racks): (Vec<_>, Vec<_>, Vec<_>) =
+            details.iter().map(|it| (it.host, it.id, it.rack)).multiunzip();
+        let mut supervisors = Supervisors::new(&hosts, &names, &racks);
+        for (&id, supervisor) in supervisors.ids.iter().zip(details) {
+            supervisors.slots.update(id, |state| {
+                state.offered = Ports::lowest(supervisor.slots);
+                state.capacity = supervisor.capacity;
+            });
+        }
+        let order = topologies.iter().map(|it| Precedence {
+            priority: it.priority,
+            launched: Some(it.launched),
+            name: it.id,
+        });
+        let scheduler = ResourceAwareScheduler::new(order, supervisors.tie_order.clone());
+        let topologies = topologies.iter().map(|it| Topology::new(false, it.demand)).collect();
+        Self {
+            supervisors,
+            assignments: Assignments::new(topologies, Shortage::default()),
+            scheduler,
+        }
+    }
+
+    pub fn set_supervisor(&mut self, position: usize, present: bool, banned: bool) {
+        let Supervisors { slots, ids, .. } = &mut self.supervisors;
+        slots.update(ids[position], |state| (state.present, state.banned) = (present, banned));
+    }
+
+    pub fn resize(&mut self, topology: usize, workers: u32) {
+        self.assignments.resize(&mut self.supervisors.slots, JobId(topology as u32), workers);
+    }
+
+    /// One worker of a topology on a supervisor is dead, and the next round lacks its port.
+    pub fn report_dead(&mut self, topology: usize, position: usize) -> Result<(), String> {
+        let Supervisors { slots, ids, .. } = &mut self.supervisors;
+        let slot = (self.assignments.slots_of(JobId(topology as u32)))
+            .find(|slot| slot.supervisor == ids[position])
+            .ok_or("there is no such worker")?;
+        self.assignments.vacate(slots, slot, UnassignCause::Dead);
+        slots.update(slot.supervisor, |state| state.hidden.set(slot.port, true));
+        Ok(())
+    }
+
+    /// Returns the topologies that were evicted.
+    pub fn round(&mut self, greylist: &[usize]) -> Result<Vec<usize>, String> {
+        let Self { supervisors: Supervisors { slots, ids, .. }, assignments, scheduler } = self;
+        scheduler.set_greylist(greylist.iter().map(|&position| ids[position]).collect());
+        let evicted = scheduler.take_turns(slots, assignments);
+        assignments.commit_unassigned(&mut Vec::new());
+        assignments.commit_assigned(slots, &mut Vec::new())?;
+        scheduler.check(slots, assignments)?;
+        slots.check()?;
+        assignments.check(slots)?;
+        for &id in ids.iter() {
+            slots.update(id, |state| state.hidden = Ports::NONE);
+        }
+        Ok(evicted.into_iter().map(JobId::index).collect())
+    }
+
+    /// The topologies that want workers, in the order of their turns.
+    pub fn order(&self) -> Vec<usize> {
+        let active =
+            self.scheduler.order().iter().filter(|&&job| self.assignments.job(job).wanted > 0);
+        active.map(|job| job.index()).collect()
+    }
+
+    /// The topologies that lack workers.
+    pub fn waiting(&self) -> Vec<usize> {
+        self.assignments.needy().iter().map(|job| job.index()).collect()
+    }
+
+    /// The supervisor of each of a topology's workers.
+    pub fn workers(&self, topology: usize) -> impl Iterator<Item = usize> {
+        let slots = self.assignments.slots_of(JobId(topology as u32));
+        slots.map(|slot| self.supervisors.position(slot.supervisor))
+    }
 }

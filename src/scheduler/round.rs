@@ -147,7 +147,8 @@ impl<'a> Round<'a> {
         self.slots.is_banned(subject.into())
     }
 
-    /// Whether jobs lack more than the supervisors without a ban have free.
+    /// Whether jobs lack more slots than the supervisors without a ban have free. If the scenario's
+    /// `blacklist.strategy` is `resource_aware`, CPU and memory count too.
     pub fn is_short(&self) -> bool {
         !self.slots.room().covers(self.need)
     }
@@ -176,7 +177,8 @@ impl<'a> Round<'a> {
         self.change_ban(subject.into(), BanChange::Resumed);
     }
 
-    /// Ends a ban early, for lack of room.
+    /// Ends a ban early, for lack of room. The resource-aware scheduler uses a released supervisor
+    /// last in this round.
     pub fn release(&mut self, subject: impl Into<Subject>) {
         self.change_ban(subject.into(), BanChange::Released);
     }

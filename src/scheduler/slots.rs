@@ -46,8 +46,9 @@ pub(super) struct State {
     /// Ports of dead workers, left out for one round.
     pub hidden: Ports,
     pub used: Ports,
-    /// The CPU and memory that no worker has claimed.
-    pub spare: Resources,
+    pub capacity: Resources,
+    /// What its workers claim. Even placement lets that exceed the capacity.
+    pub claimed: Resources,
     pub banned: bool,
     pub banned_ports: Ports,
     /// Whether a supervisor of its host, perhaps itself, is banned and present.
@@ -61,7 +62,7 @@ impl State {
         Self {
             present: node.joins_at.is_none(),
             offered: Ports::lowest(node.slots),
-            spare: node.capacity,
+            capacity: node.capacity,
             ..Self::default()
         }
     }
@@ -88,11 +89,14 @@ impl State {
         if self.banned || self.host_banned { self.used } else { self.used & self.banned_ports }
     }
 
-    /// How many more workers with this demand it can take.
-    pub fn fits(&self, demand: Resources) -> u32 {
-        let by_cpu = self.spare.cpu.checked_div(demand.cpu);
-        let by_memory = self.spare.memory.checked_div(demand.memory);
-        by_cpu.into_iter().chain(by_memory).fold(self.free().len().into(), u64::min) as u32
+    /// The CPU and memory that no worker has claimed.
+    pub fn spare(&self) -> Resources {
+        self.capacity - self.claimed
+    }
+
+    /// Whether it is present on a host that is not banned.
+    pub fn is_usable(&self) -> bool {
+        self.present && !self.host_banned
     }
 
     /// What Storm counts against a shortage. It overlooks a ban on another supervisor of the host.
@@ -102,8 +106,8 @@ impl State {
         }
         Amount {
             slots: (self.unbanned() - self.used).len().into(),
-            cpu: self.spare.cpu.into(),
-            memory: self.spare.memory.into(),
+            cpu: self.spare().cpu.into(),
+            memory: self.spare().memory.into(),
         }
     }
 
@@ -165,6 +169,11 @@ impl Slots {
             0 => State::initial(self.cluster.node(self.cluster.host_of(supervisor))),
             position => self.touched[position as usize - 1].1,
         }
+    }
+
+    /// A supervisor's lowest free port.
+    pub fn first_free(&self, supervisor: SupervisorId) -> Option<Slot> {
+        self.get(supervisor).free().iter().next().map(|port| Slot { supervisor, port })
     }
 
     /// Changes one supervisor, and all that follows from its state.

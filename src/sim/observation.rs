@@ -193,6 +193,8 @@ pub enum UnassignCause {
     Evicted,
     /// Storm tore it down to spread a topology over the slots that there are, or to rebalance it.
     Repacked,
+    /// The resource-aware scheduler evicted its whole job, to make room for one with precedence.
+    Preempted,
     /// Its job ended, or shrank.
     Unwanted,
 }

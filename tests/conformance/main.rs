@@ -4,6 +4,7 @@
 
 mod job_repairs;
 mod lab;
+mod resource_aware;
 mod storm;
 mod twister2;
 mod znodes;

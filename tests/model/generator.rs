@@ -82,6 +82,7 @@ fn job(dice: &mut Dice, number: u64) -> (String, u64) {
     }
     entry += &dice.maybe(2, "traffic", |dice| dice.pick(&["0", "10KB/s", "50MB/s"]).into());
     entry += &dice.maybe(4, "weight", |dice| dice.roll(0, 3).to_string());
+    entry += &dice.maybe(2, "priority", |dice| dice.pick(&["0", "10", "29"]).into());
     if is_storm {
         entry += &dice.maybe(2, "jar", |dice| dice.pick(&["7KB", "500KB"]).into());
         entry += &dice.maybe(6, "worker_timeout", |dice| dice.seconds(10, 120));
@@ -259,6 +260,7 @@ pub fn generate(case: u64) -> Generated {
     let is_storm = |&(_, entry): &(u64, &str)| entry.contains("protocol: storm");
     let storm_jobs: Vec<_> = (1..).zip(entries.lines()).filter(is_storm).map(|it| it.0).collect();
     yaml += &operations(dice, nodes, &storm_jobs);
+    yaml += dice.pick(&["", "scheduler: even\n", "scheduler: resource_aware\n"]);
     let strategy = dice.pick(&[
         "none",
         "storm",

@@ -6,6 +6,7 @@ mod generator;
 mod library;
 mod random_scenarios;
 mod recorded_runs;
+mod resource_aware;
 mod run;
 mod sessions;
 mod throughput;

@@ -1,10 +1,11 @@
 //! One scenario that settings are tried in, and how each seed varies it.
 
 use itertools::Itertools;
+use serde_json::json;
 
 use super::spread;
 use crate::experiment::{Replay, RunError, guard};
-use crate::scenario::format::blacklist_block;
+use crate::scenario::format::{blacklist_block, plain};
 use crate::scenario::{Blacklist, Crash, Effect, Fault, Range, Setup, Share, Target, limits};
 use crate::sim::Span;
 use crate::world::{Outcome, Simulation};
@@ -98,6 +99,8 @@ impl Case {
         let own = [
             format!("duration={}", setup.duration),
             format!("blacklist={}", blacklist_block(&setup.blacklist)),
+            // A file that names no scheduler would get the one that goes with the strategy.
+            format!("scheduler={}", plain(&json!(setup.scheduler))),
         ];
         let arm = self.arm.as_deref().unwrap_or(ADDED_ARM);
         let changes = self.changes.iter().cloned().chain(lengths).chain(own);

@@ -9,7 +9,7 @@ use super::*;
 use crate::experiment::Replay;
 use crate::experiment::fixture::{reading, scenario};
 use crate::scenario::format::blacklist_block;
-use crate::scenario::{BadSlots, Range, Scenario};
+use crate::scenario::{BadSlots, Range, Scenario, Scheduler};
 use crate::sim::{Purpose, Span, StreamKey};
 
 const SEEDS: u32 = 100;
@@ -198,6 +198,25 @@ fn without_assumptions_a_case_is_the_scenario_itself() {
         let Tuning { suite, .. } = Tuning::new(&[entry(&[fault], 1.0)], &options).unwrap();
         let setups = suite.cases.iter().map(|case| case.setup_for(&Blacklist::default(), 7));
         assert_eq!(setups.collect_vec(), [scenario(&[fault]).base]);
+    }
+}
+
+#[test]
+fn another_strategy_is_tried_and_replayed_under_the_scenario_s_scheduler() {
+    for (current, tried, scheduler) in [
+        ("blacklist.strategy=storm", StrategyName::ResourceAware, Scheduler::Even),
+        ("blacklist.strategy=resource_aware", StrategyName::Storm, Scheduler::ResourceAware),
+    ] {
+        let options = Options { strategy: Some(tried), ..options() };
+        let tuning = Tuning::new(&[entry(&[current], 1.0)], &options).unwrap();
+        let challenger = (0..).map(|at| tuning.space.blacklist(at)).find(|it| it.strategy == tried);
+        for case in &tuning.suite.cases {
+            let setup = case.setup_for(challenger.unwrap(), 3);
+            assert_eq!((case.setup.scheduler, setup.scheduler), (scheduler, scheduler));
+            let overrides = case.overrides(&setup);
+            let changes = [current].into_iter().chain(overrides.iter().map(String::as_str));
+            assert_eq!(scenario(&changes.collect_vec()).arm("tuned").unwrap().setup, setup);
+        }
     }
 }
 

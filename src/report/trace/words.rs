@@ -141,6 +141,9 @@ fn unassigned(cause: UnassignCause) -> &'static str {
         UnassignCause::Dead => "Nimbus takes it for dead",
         UnassignCause::Evicted => "it is evicted",
         UnassignCause::Repacked => "Nimbus spreads the job anew",
+        UnassignCause::Preempted => {
+            "its job is evicted for one of higher priority, or an older one"
+        }
         UnassignCause::Unwanted => "it is no longer wanted",
     }
 }

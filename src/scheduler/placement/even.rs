@@ -1,12 +1,13 @@
-//! Storm's `DefaultScheduler`, which spreads each topology evenly over the supervisors.
+//! Storm's `DefaultScheduler`, which spreads each topology evenly over the supervisors. It counts
+//! slots alone.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use super::Placement;
-use crate::scenario::{Job, Protocol, Resources, Scheduler, Setup, StrategyName};
+use crate::scenario::{Job, Protocol};
 use crate::scheduler::assignments::{Assignments, Topology, Worker};
-use crate::scheduler::slots::Slots;
+use crate::scheduler::slots::{Slots, State};
 use crate::sim::{JobId, Slot, SupervisorId, UnassignCause};
 
 /// A supervisor's place in the queue for new workers. The greatest goes first.
@@ -20,27 +21,13 @@ struct Rank {
 
 pub(in crate::scheduler) struct EvenScheduler {
     tie_order: Vec<u64>,
-    /// The least that any worker claims, if CPU and memory count at all.
-    least_demand: Option<Resources>,
     /// A heap is built in linear time, which a tree is not. Outdated ranks are dropped when met.
     queue: Option<BinaryHeap<Rank>>,
 }
 
 impl EvenScheduler {
-    /// A scheduler that counts slots alone.
     pub fn new(tie_order: Vec<u64>) -> Self {
-        Self { tie_order, least_demand: None, queue: None }
-    }
-
-    pub fn for_setup(setup: &Setup, tie_order: Vec<u64>) -> Self {
-        let counts_resources = setup.scheduler == Scheduler::ResourceAware
-            || setup.blacklist.strategy == StrategyName::ResourceAware;
-        let demands = || setup.jobs.iter().map(|job| job.demand);
-        let least_demand = counts_resources.then(|| Resources {
-            cpu: demands().map(|demand| demand.cpu).min().unwrap_or(0),
-            memory: demands().map(|demand| demand.memory).min().unwrap_or(0),
-        });
-        Self { least_demand, ..Self::new(tie_order) }
+        Self { tie_order, queue: None }
     }
 
     /// Trims each needy job in turn, and fills all of them after each. Returns the slots trimmed.
@@ -83,7 +70,7 @@ impl EvenScheduler {
     fn fill(&mut self, slots: &mut Slots, assignments: &mut Assignments, job: JobId) {
         let topology = assignments.job(job);
         let count = topology.unplaced.len();
-        let taken = self.pick(slots, count, topology.demand, u8::MAX);
+        let taken = self.pick(slots, count, u8::MAX);
         let dealt = if topology.packs { count } else { taken.len() };
         let executors: Vec<_> = topology.unplaced.iter().copied().take(dealt).collect();
         for (position, &slot) in taken.iter().enumerate() {
@@ -94,7 +81,7 @@ impl EvenScheduler {
 
     fn rank(&self, slots: &Slots, supervisor: SupervisorId) -> Option<Rank> {
         let state = slots.get(supervisor);
-        (state.fits(self.least_demand.unwrap_or_default()) > 0).then(|| Rank {
+        (!state.free().is_empty()).then(|| Rank {
             level: Reverse(state.level),
             free: state.free().len() as u8,
             tie: Reverse(self.tie_order[supervisor.index()]),
@@ -120,7 +107,7 @@ impl EvenScheduler {
     /// Up to `count` free slots in the order of Storm's `EvenScheduler.sortSlots`: the lowest port
     /// of each supervisor, emptiest supervisor first, then the next port of each. One level
     /// is used up before the next, up to `worst`.
-    fn pick(&mut self, slots: &mut Slots, count: usize, demand: Resources, worst: u8) -> Vec<Slot> {
+    fn pick(&mut self, slots: &mut Slots, count: usize, worst: u8) -> Vec<Slot> {
         let mut queue = self.take_queue(slots);
         let mut picked = Vec::new();
         let mut met = Vec::new();
@@ -138,10 +125,8 @@ impl EvenScheduler {
                     continue;
                 }
                 met.push(rank);
-                let state = slots.get(supervisor);
-                let fits = state.fits(demand) as usize;
-                supervisors += usize::from(fits > 0);
-                let ports = state.free().iter().take(fits.min(wanted));
+                supervisors += 1;
+                let ports = slots.get(supervisor).free().iter().take(wanted);
                 offers.extend(ports.map(|port| Slot { supervisor, port }).enumerate());
             }
             offers.sort_by_key(|&(pass, _)| pass);
@@ -155,21 +140,28 @@ impl EvenScheduler {
 
 impl Placement for EvenScheduler {
     fn topology(&self, job: &Job) -> Topology {
-        match self.least_demand {
-            Some(_) => Topology::new(false, job.demand),
-            None => Topology::new(job.protocol == Protocol::Storm, Resources::default()),
-        }
+        Topology::new(job.protocol == Protocol::Storm, job.demand)
+    }
+
+    fn has_resources(&self, _: &State, _: &Topology) -> bool {
+        true
     }
 
     fn schedule(&mut self, slots: &mut Slots, assignments: &mut Assignments) {
         self.trim_and_fill(slots, assignments, |_, _| false);
     }
 
-    fn find_slot(&mut self, slots: &mut Slots, topology: &Topology, worst: u8) -> Option<Slot> {
-        self.pick(slots, 1, topology.demand, worst).pop()
+    fn find_slot(
+        &mut self,
+        slots: &mut Slots,
+        _: &Assignments,
+        _: JobId,
+        worst: u8,
+    ) -> Option<Slot> {
+        self.pick(slots, 1, worst).pop()
     }
 
-    fn check(&self, slots: &Slots) -> Result<(), String> {
+    fn check(&self, slots: &Slots, _: &Assignments) -> Result<(), String> {
         let Some(queue) = &self.queue else { return Ok(()) };
         let queued: BTreeSet<_> = queue.iter().collect();
         let is_lost = |rank: &Rank| !queued.contains(rank) && !slots.is_updated(rank.supervisor.0);

@@ -3,6 +3,8 @@
 mod adaptive;
 mod model;
 mod properties;
+mod resource_aware;
+mod resource_aware_model;
 mod rivals;
 mod rounds;
 

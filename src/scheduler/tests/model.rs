@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use itertools::Itertools;
 
+use super::resource_aware_model::{Jobs, ResourceAwareModel, Site};
 use super::slot;
-use crate::scenario::{BadSlots, Node, Protocol, Resources, Setup, StrategyName};
+use crate::scenario::{BadSlots, Node, Protocol, Resources, Scheduler, Setup, StrategyName};
 use crate::sim::{JobId, Slot, SupervisorId};
 
 type PortSet = BTreeSet<u8>;
@@ -15,8 +16,7 @@ pub(super) struct Model<'a> {
     setup: &'a Setup,
     pub present: Vec<bool>,
     pub offered: Vec<u8>,
-    /// For each job, the slot of each executor that it wants.
-    pub jobs: Vec<BTreeMap<u32, Option<Slot>>>,
+    pub jobs: Jobs,
     pub dead: Vec<(usize, u32)>,
     pub failed_sends: Vec<u32>,
     pub bans: BTreeMap<u32, i64>,
@@ -98,22 +98,13 @@ impl<'a> Model<'a> {
         self.setup.cluster.node(self.setup.cluster.host_of(SupervisorId(id)))
     }
 
-    fn resource_aware(&self) -> bool {
-        self.setup.blacklist.strategy == StrategyName::ResourceAware
-    }
-
-    fn demand(&self, job: usize) -> Resources {
-        if self.resource_aware() { self.setup.jobs[job].demand } else { Resources::default() }
-    }
-
-    fn spare(&self, id: u32) -> Resources {
-        let mut spare = self.node(id).capacity;
-        for ((job, _), _) in self.workers().into_iter().filter(|(_, slot)| slot.supervisor.0 == id)
-        {
-            spare.cpu -= self.demand(job.index()).cpu;
-            spare.memory -= self.demand(job.index()).memory;
-        }
-        spare
+    /// What is left of one resource once the executors on a supervisor have had their part.
+    fn spare(&self, id: u32, part: fn(Resources) -> u64) -> u64 {
+        let claims = self.jobs.iter().zip(&self.setup.jobs).map(|(slots, job)| {
+            let executors = slots.values().flatten().filter(|slot| slot.supervisor.0 == id);
+            executors.count() as u64 * part(job.demand)
+        });
+        part(self.node(id).capacity).saturating_sub(claims.sum())
     }
 
     fn unused(&self, id: u32) -> Vec<Slot> {
@@ -155,12 +146,24 @@ impl<'a> Model<'a> {
         }
         let hosts =
             self.banned_and_present().map(|id| (&self.node(id).name, id)).sorted().collect_vec();
+        let mut greylist = Vec::new();
         for host in hosts.chunk_by(|a, b| a.0 == b.0) {
             if self.is_short() {
                 self.bans.retain(|id, _| host.iter().all(|(_, released)| released != id));
+                greylist.extend(host.iter().map(|&(_, id)| id));
             }
         }
         self.forget(length);
+        if self.setup.scheduler == Scheduler::ResourceAware {
+            let sites = self.usable_supervisors().into_iter().map(|id| Site {
+                id,
+                ports: self.seen[&id].iter().copied().collect(),
+                level: 0,
+                greylisted: greylist.iter().position(|&released| released == id),
+            });
+            let model = ResourceAwareModel { setup: self.setup, sites: sites.collect() };
+            return model.schedule(&mut self.jobs);
+        }
         for job in (0..self.jobs.len()).filter(|&job| self.lacks(job) > 0).collect_vec() {
             self.trim(job);
             (0..self.jobs.len()).for_each(|job| self.fill(job));
@@ -198,11 +201,14 @@ impl<'a> Model<'a> {
 
     fn is_short(&self) -> bool {
         let open = || self.seen.keys().copied().filter(|id| !self.bans.contains_key(id));
-        let needy = || (0..self.jobs.len()).filter(|&job| self.lacks(job) > 0);
+        let counts_resources = self.setup.blacklist.strategy == StrategyName::ResourceAware;
+        let needy = || {
+            (0..self.jobs.len()).filter(|&job| !counts_resources || !self.unplaced(job).is_empty())
+        };
         let short_of = |part: fn(Resources) -> u64| {
-            let need: u64 =
-                needy().map(|job| part(self.demand(job)) * self.jobs[job].len() as u64).sum();
-            need > open().map(|id| part(self.spare(id))).sum()
+            let need = |job: usize| part(self.setup.jobs[job].demand) * self.jobs[job].len() as u64;
+            counts_resources
+                && needy().map(need).sum::<u64>() > open().map(|id| self.spare(id, part)).sum()
         };
         needy().map(|job| self.lacks(job)).sum::<usize>()
             > open().map(|id| self.unused(id).len()).sum()
@@ -234,7 +240,7 @@ impl<'a> Model<'a> {
     }
 
     fn packs(&self, job: usize) -> bool {
-        self.setup.jobs[job].protocol == Protocol::Storm && !self.resource_aware()
+        self.setup.jobs[job].protocol == Protocol::Storm
     }
 
     fn trim(&mut self, job: usize) {
@@ -265,16 +271,8 @@ impl<'a> Model<'a> {
     fn fill(&mut self, job: usize) {
         let groups = self.usable_supervisors().into_iter().map(|id| (id, self.unused(id)));
         let groups = groups.sorted_by_key(|(id, free)| (Reverse(free.len()), *id)).collect_vec();
-        let demand = self.demand(job);
-        let mut taken = Vec::new();
-        for pass in 0..8 {
-            for (id, free) in &groups {
-                let (spare, copies) = (self.spare(*id), pass as u64 + 1);
-                if demand.cpu * copies <= spare.cpu && demand.memory * copies <= spare.memory {
-                    taken.extend(free.get(pass).copied());
-                }
-            }
-        }
+        let pass = |pass: usize| groups.iter().filter_map(move |(_, free)| free.get(pass).copied());
+        let mut taken: Vec<Slot> = (0..8).flat_map(pass).collect();
         taken.truncate(self.lacks(job));
         let dealt = if self.packs(job) { usize::MAX } else { taken.len() };
         for (id, slot) in self.unplaced(job).into_iter().zip(taken.iter().cycle()).take(dealt) {

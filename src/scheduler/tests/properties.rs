@@ -44,10 +44,14 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 /// Host names run against their ids, so that release in text order shows.
 fn scenarios(blacklist: impl Strategy<Value = String>) -> impl Strategy<Value = String> {
     let hosts = vec((1..4u32, 1..3u32, 1..5u32, prop::bool::weighted(0.1)), 1..8);
-    let jobs = vec((1..7u32, select(&["storm", "storm", "twister2"][..]), 1..3u32, 1..3u32), 1..4);
-    (hosts, jobs, blacklist, 0..7, 1..4, 0..9, prop::bool::ANY).prop_map(|(hosts, jobs, blacklist, window, count, length, sends)| {
+    let jobs = vec(
+        (1..7u32, select(&["storm", "storm", "twister2"][..]), 1..3u32, 1..3u32, 0..3u32),
+        1..5,
+    );
+    let scheduler = select(&["even", "resource_aware"][..]);
+    (hosts, jobs, blacklist, 0..7, 1..4, 0..9, prop::bool::ANY, scheduler).prop_map(|(hosts, jobs, blacklist, window, count, length, sends, scheduler)| {
         let mut text = format!(
-            "blacklist: {{ {blacklist}, tolerance_time: {window}5s, tolerance_count: {count}, \
+            "scheduler: {scheduler}\nblacklist: {{ {blacklist}, tolerance_time: {window}5s, tolerance_count: {count}, \
              resume_time: {length}5s, send_failures: {sends} }}\ncluster:\n  hosts:\n"
         );
         for (at, (slots, supervisors, cpu, late)) in hosts.into_iter().enumerate() {
@@ -58,8 +62,8 @@ fn scenarios(blacklist: impl Strategy<Value = String>) -> impl Strategy<Value = 
             );
         }
         text += "jobs:\n";
-        for (at, (workers, protocol, cpu, memory)) in jobs.into_iter().enumerate() {
-            text += &format!("- {{ name: j{at}, workers: {workers}, protocol: {protocol}, cpu: {cpu}00, memory: {memory}000 }}\n");
+        for (at, (workers, protocol, cpu, memory, priority)) in jobs.into_iter().enumerate() {
+            text += &format!("- {{ name: j{at}, workers: {workers}, protocol: {protocol}, cpu: {cpu}00, memory: {memory}000, priority: {priority} }}\n");
         }
         text
     })
@@ -159,7 +163,7 @@ fn history(setup: &Setup, steps: Vec<Step>) -> impl Iterator<Item = Step> {
 }
 
 proptest! {
-    #![proptest_config(crate::sim::seeded_cases(256))]
+    #![proptest_config(crate::sim::seeded_cases(384))]
 
     #[test]
     fn bans_and_placement_agree_with_a_literal_model(text in scenarios(stock_blacklists()), steps in steps()) {
