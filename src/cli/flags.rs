@@ -10,7 +10,7 @@ use super::{CliError, terminal};
 
 #[derive(clap::Args)]
 pub struct SetFlags {
-    /// Override a scenario key, as in blacklist.tolerance_count=2 or faults.0.loss=40%
+    /// Override a scenario key or one of Storm's, as in faults.0.loss=40% or nimbus.task.timeout.secs=60
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub overrides: Vec<Override>,
 }

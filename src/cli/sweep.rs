@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::experiment::sweep::{self, Finished, Journal, Request, Shard, Sweep};
 use crate::experiment::{Axis, Grid, parse_metric};
 use crate::report::{self, text};
-use crate::scenario::Override;
+use crate::scenario::{Override, scenario_key};
 use crate::world::Metric;
 
 use super::files::OutputFolder;
@@ -117,13 +117,15 @@ impl Args {
 }
 
 fn check_keys(grid: &Grid, overrides: &[Override]) -> Result<(), CliError> {
-    for key in grid.axes().iter().map(Axis::key) {
+    for axis in grid.axes() {
+        let (key, target) = (axis.key(), axis.scenario_key());
         if key.eq_ignore_ascii_case("seeds") {
             return Err(CliError::input(
                 "`seeds` cannot be varied, as all points run on the same seeds; use --seeds",
             ));
         }
-        if overrides.iter().any(|setting| setting.key().eq_ignore_ascii_case(key)) {
+        if overrides.iter().any(|setting| scenario_key(setting.key()).eq_ignore_ascii_case(&target))
+        {
             return Err(CliError::input(format_args!(
                 "`{key}` is in both --vary and --set; keep one of them"
             )));

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::scenario::{Override, Share, limits};
+use crate::scenario::{Override, Share, limits, scenario_key};
 use crate::sim::Span;
 
 /// A scenario key and the values to give it, read from `KEY=A,B,C`.
@@ -24,7 +24,12 @@ impl Axis {
         &self.key
     }
 
-    /// The values, as a scenario spells them.
+    /// The key, with a scenario's name in place of Storm's.
+    pub(crate) fn scenario_key(&self) -> String {
+        scenario_key(&self.key)
+    }
+
+    /// The values, as they were typed.
     pub fn values(&self) -> &[String] {
         &self.values
     }
@@ -157,7 +162,9 @@ impl TryFrom<Vec<Axis>> for Grid {
     type Error = String;
 
     fn try_from(axes: Vec<Axis>) -> Result<Self, String> {
-        if let Some(axis) = axes.iter().duplicates_by(|axis| axis.key.to_lowercase()).next() {
+        if let Some(axis) =
+            axes.iter().duplicates_by(|axis| axis.scenario_key().to_lowercase()).next()
+        {
             return Err(format!("`{}` is varied twice; give all its values at once", axis.key));
         }
         within_limit(

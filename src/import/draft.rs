@@ -66,7 +66,7 @@ impl<'a> Draft<'a> {
         let Some(file) = self.storm_yaml.filter(|_| !self.link) else { return };
         let mut heading = (block != "cluster").then(|| format!("\n{block}:"));
         for key in &KEYS {
-            let Some([_, name]) = key.target.filter(|[own, _]| *own == block) else { continue };
+            let Some(name) = key.name_in(block) else { continue };
             if let Some(value) = file.scenario_value(key.name) {
                 heading.take().into_iter().for_each(|heading| self.line(heading));
                 self.line(format_args!("{:<34}# {}", format!("  {name}: {value} "), key.name));
@@ -120,8 +120,11 @@ impl<'a> Draft<'a> {
                 self.line("\n# Relative to this scenario, so save it in the folder that it was imported from.");
                 self.line(format_args!("storm_yaml: {}", scalar(&file.path().to_string_lossy())));
             }
-            Some(_) => {
-                ["blacklist", "timing", "zookeeper"]
+            Some(file) => {
+                let scheduler = file.scenario_value("storm.scheduler");
+                let line = format!("scheduler: {} ", scheduler.as_deref().unwrap_or("even"));
+                self.line(format_args!("\n{line:<34}# storm.scheduler"));
+                ["topology", "blacklist", "timing", "zookeeper"]
                     .into_iter()
                     .for_each(|block| self.copy_settings(block));
                 self.assume("Settings that are not listed have Storm's defaults.");
@@ -129,6 +132,14 @@ impl<'a> Draft<'a> {
             None => self.assume(
                 "The blacklist and timeouts have Storm's defaults; --storm-yaml can give yours.",
             ),
+        }
+        let unsimulated = self.storm_yaml.into_iter().flat_map(StormYaml::approximated);
+        let keys = unsimulated.map(|it| it.key.name).join(", ");
+        if !keys.is_empty() {
+            self.line(
+                "\n# The cluster's values for these are not simulated, and every verdict says so.",
+            );
+            self.line(format_args!("approximate: [{keys}]"));
         }
     }
 

@@ -23,7 +23,7 @@ pub fn from_storm_yaml(file: &StormYaml, site: &Site) -> Result<Imported, Scenar
         .collect();
     draft.preface.push(match values.len() {
         0 => format!("Imported from {name}, which sets nothing that bears on the simulation."),
-        _ => format!("Imported from {name}, which sets (with a list as its length):"),
+        _ => format!("Imported from {name}, which sets (with a list or map as its length):"),
     });
     draft.preface.extend(values);
     draft.start(

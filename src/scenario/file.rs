@@ -46,13 +46,16 @@ pub(super) struct File {
     pub seeds: Option<u32>,
     /// How long a job must stay healthy to count as converged. Default: 10m.
     pub stable_for: Option<Span>,
-    /// A storm.yaml to take the blacklist, timeouts, slots and ZooKeeper servers from, relative to
-    /// this file.
+    /// A storm.yaml to take the scheduler, blacklist, timeouts, slots and ZooKeeper's settings from,
+    /// relative to this file.
     pub storm_yaml: Option<String>,
+    /// Storm's keys whose values on the real cluster are not simulated, such as `storm.scheduler`.
+    /// The scenario runs all the same, and every verdict says so.
+    pub approximate: Vec<String>,
     /// The nodes: a number of racks alike, or a list of hosts.
     pub cluster: Option<ClusterEntry>,
     /// Which scheduler places the workers. Default: even, or resource_aware if any arm has that
-    /// blacklist strategy.
+    /// blacklist strategy and there is no `storm_yaml`.
     pub scheduler: Option<Scheduler>,
     /// Settings for every Storm job that does not give its own.
     pub topology: TopologyEntry,

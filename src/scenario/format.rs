@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::storm_yaml::{Key, blacklist_setting};
 use super::{Blacklist, Share, StrategyName};
 use crate::sim::Span;
 
@@ -24,8 +25,12 @@ pub fn blacklist_block(blacklist: &Blacklist) -> Value {
     block
 }
 
-/// The value of a key such as `blacklist.damping.reuse`, if the blacklist's block has it.
+/// The value of a key such as `blacklist.damping.reuse`, if the blacklist's block has it. One of
+/// Storm's keys has it in Storm's units.
 pub fn blacklist_value(blacklist: &Blacklist, key: &str) -> Option<String> {
+    if let Some(key) = Key::named(key) {
+        return blacklist_setting(blacklist, key).as_ref().map(plain);
+    }
     let root = json!({ "blacklist": blacklist_block(blacklist) });
     key.split('.').try_fold(&root, |block, part| block.get(part)).map(plain)
 }

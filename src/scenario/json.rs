@@ -27,6 +27,7 @@ impl Serialize for Scenario {
         map.serialize_entry("name", &self.name)?;
         map.serialize_entry("description", &self.description)?;
         map.serialize_entry("seeds", &self.seeds)?;
+        map.serialize_entry("approximate", &self.approximate)?;
         Sections { setup: &self.base, base: None }.add_to(&mut map)?;
         map.serialize_entry("arms", &Arms(self))?;
         map.serialize_entry("expect", &self.expect)?;

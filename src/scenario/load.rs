@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use super::decode::{PendingDiagnostic, REPEATED, decode};
 use super::file::{ARM_KEYS, File};
+use super::overrides::{Change, split_arm};
 use super::resolve::{self, Checker, Hosts};
+use super::storm_yaml::Unsimulated;
 use super::tree::{Origin, Tree, Value};
 use super::{
-    Advice, Arm, Diagnostic, Override, Scenario, Scheduler, Setup, Source, StormYaml, did_you_mean,
-    limits, warnings, yaml,
+    Advice, Arm, Diagnostic, Override, Scenario, Scheduler, Setup, Source, StormYaml, approximate,
+    did_you_mean, limits, warnings, yaml,
 };
 
 const DEFAULT_ARMS: &str = "{ none: { blacklist: { strategy: none } }, blacklist: {} }";
@@ -19,14 +21,22 @@ const DEFAULT_ARMS: &str = "{ none: { blacklist: { strategy: none } }, blacklist
 /// only the scenario's names and its `expect`, `gate` and `observed` mean anything.
 pub(super) fn load(source: &Source, overrides: &[Override]) -> (Option<Scenario>, Vec<Diagnostic>) {
     let effective = vec![false; overrides.len()];
+    let mut diagnostics = Vec::new();
+    let changes = overrides.iter().enumerate().filter_map(|(index, given)| {
+        let change = given.change(Origin::Override(index));
+        Some((index, change.map_err(|why| diagnostics.push(in_override(given, why))).ok()?))
+    });
+    let changes = changes.collect();
     let mut loader =
-        Loader { source, overrides, storm_yaml: None, diagnostics: Vec::new(), effective };
+        Loader { source, overrides, changes, storm_yaml: None, diagnostics, effective };
     (loader.load(), loader.diagnostics)
 }
 
 struct Loader<'a> {
     source: &'a Source,
     overrides: &'a [Override],
+    /// What each sound override does, with its position.
+    changes: Vec<(usize, Change<'a>)>,
     storm_yaml: Option<Arc<StormYaml>>,
     diagnostics: Vec<Diagnostic>,
     /// For each override, whether any arm ends up with its value.
@@ -67,14 +77,8 @@ impl TopLevel {
     }
 }
 
-/// The arm that an override is for, if it changes a key inside one, and the rest of its path.
-fn split_arm(change: &Override) -> (Option<&str>, Vec<&str>) {
-    match change.path().as_slice() {
-        [arms, name, rest @ ..] if arms.eq_ignore_ascii_case("arms") && !rest.is_empty() => {
-            (Some(name), rest.to_vec())
-        }
-        path => (None, path.to_vec()),
-    }
+fn in_override(given: &Override, message: String) -> Diagnostic {
+    Diagnostic::new(&given.to_string(), None, message).advising(Advice::FixOverride)
 }
 
 impl Loader<'_> {
@@ -98,6 +102,7 @@ impl Loader<'_> {
         let hosts = resolve::hosts(&file, &mut checker);
         let setup = resolve::setup(&file, hosts.as_ref(), &mut checker);
         let seeds = check_scenario(&file, &mut checker);
+        let approximate = approximate::resolve(&file.approximate, &mut checker);
         self.report(pending.clone(), None);
 
         let top = TopLevel { tree, file, hosts, setup, pending };
@@ -110,11 +115,19 @@ impl Loader<'_> {
         let TopLevel { file, setup: mut base, .. } = top;
         let arm_setups = arms.iter_mut().map(|arm| &mut arm.setup).zip(names_scheduler);
         let setups = arm_setups.chain([(&mut base, file.scheduler.is_some())]);
-        share_scheduler(setups.filter(|(_, is_named)| !is_named).map(|(setup, _)| setup).collect());
+        let unnamed = setups.filter(|(_, is_named)| !is_named).map(|(setup, _)| setup);
+        share_scheduler(unnamed.collect(), self.storm_yaml.is_some());
+
+        let setups = arms.iter().map(|arm| (&arm.setup, self.unsimulated(Some(&arm.name))));
+        let setups = setups.chain([(&base, self.unsimulated(None))]);
+        let (refusals, approximations) = approximate::judge(&approximate, setups);
+        self.diagnostics.extend(refusals);
 
         let mut warnings = Vec::new();
         if self.diagnostics.is_empty() {
-            warnings.extend(self.storm_yaml.iter().flat_map(|file| file.warnings()));
+            warnings.extend(self.storm_yaml.iter().flat_map(|file| file.slips()));
+            warnings.extend(approximations);
+            warnings.extend(self.needless(&approximate));
             warnings.extend(warnings::of_arms(&base, &arms));
         }
         let idle = self.overrides.iter().zip(&self.effective).filter(|&(_, &effective)| !effective);
@@ -135,6 +148,7 @@ impl Loader<'_> {
                 .map(|(metric, figure)| (metric, figure.0))
                 .collect(),
             storm_yaml: self.storm_yaml.take(),
+            approximate,
             warnings,
         })
     }
@@ -159,30 +173,59 @@ impl Loader<'_> {
         }
     }
 
+    /// The settings that are not simulated, of one arm or of the top level.
+    fn unsimulated(&self, arm: Option<&str>) -> Vec<Unsimulated> {
+        let mut found: Vec<_> =
+            self.storm_yaml.iter().flat_map(|file| file.unsimulated()).collect();
+        let of = |arm| self.changes.iter().filter(move |(_, change)| change.arm == arm);
+        for (index, change) in of(None).chain(of(arm)) {
+            let Some((key, value)) = &change.storm else { continue };
+            found.retain(|earlier| earlier.key != *key);
+            found.extend(Unsimulated::of(key, value, |why| {
+                in_override(&self.overrides[*index], why)
+            }));
+        }
+        found
+    }
+
+    /// Warns of the keys under `approximate` whose values in the storm.yaml are simulated.
+    fn needless(&self, approximate: &[String]) -> Vec<String> {
+        let Some(file) = &self.storm_yaml else { return Vec::new() };
+        let overridden =
+            self.changes.iter().filter_map(|(_, change)| Some(change.storm.as_ref()?.0));
+        let keys: Vec<_> = file.unsimulated().map(|it| it.key).chain(overridden).collect();
+        let needless = approximate.iter().filter(|name| keys.iter().all(|key| key.name != *name));
+        let path = file.path().display();
+        needless
+            .map(|name| format!("`approximate` lists {name}, but {path} has no value for it that needs it; remove it"))
+            .collect()
+    }
+
     /// Applies the overrides of one arm, or those of the top level.
     fn apply(&mut self, tree: &mut Tree, arm: Option<&str>) {
-        for (index, change) in self.overrides.iter().enumerate() {
-            let (for_arm, path) = split_arm(change);
-            if for_arm != arm {
+        for (index, Change { arm: for_arm, path, value, .. }) in &self.changes {
+            if *for_arm != arm || path.is_empty() {
                 continue;
             }
-            let origin = Origin::Override(index);
+            let new = Tree { value: value.clone(), origin: Origin::Override(*index) };
             let problem = arm.and_then(|_| refuse_in_arm(path[0]));
-            if let Some(message) = problem.or_else(|| tree.set(&path, change.tree(origin)).err()) {
-                self.diagnostics.push(self.in_override(index, message));
+            if let Some(message) = problem.or_else(|| tree.set(path, new).err()) {
+                self.diagnostics.push(in_override(&self.overrides[*index], message));
             }
         }
     }
 
     fn check_arms_exist(&mut self, arms: &[(String, Tree)]) {
         let names = || arms.iter().map(|(name, _)| name.as_str());
-        for (index, change) in self.overrides.iter().enumerate() {
-            if let Some(arm) = split_arm(change).0.filter(|&arm| !names().any(|name| name == arm)) {
+        for change in self.overrides {
+            if let Some(arm) =
+                split_arm(change.key()).0.filter(|&arm| !names().any(|name| name == arm))
+            {
                 let message = format!(
                     "no arm is named `{arm}` (`arms.{arm}={{}}` adds it); {}",
                     did_you_mean(arm, names())
                 );
-                self.diagnostics.push(self.in_override(index, message).advising(Advice::AddArm));
+                self.diagnostics.push(in_override(change, message).advising(Advice::AddArm));
             }
         }
     }
@@ -198,13 +241,12 @@ impl Loader<'_> {
         check_arm(&mut changes, &mut own_pending);
         tree.merge(&changes);
         self.apply(&mut tree, Some(name));
-        for (index, change) in self.overrides.iter().enumerate() {
-            let (for_arm, path) = split_arm(change);
-            let holds =
-                tree.get(&path).is_some_and(|value| value.origin == Origin::Override(index));
-            let replaced_later =
-                self.overrides[index + 1..].iter().any(|later| later.key() == change.key());
-            self.effective[index] |= holds || replaced_later || for_arm.is_some();
+        for (position, (index, Change { arm, path, .. })) in self.changes.iter().enumerate() {
+            let holds = path.is_empty()
+                || tree.get(path).is_some_and(|value| value.origin == Origin::Override(*index));
+            let mut later = self.changes[position + 1..].iter();
+            let replaced_later = later.any(|(_, later)| later.arm == *arm && later.path == *path);
+            self.effective[*index] |= holds || replaced_later || arm.is_some();
         }
 
         let names_scheduler = tree.child("scheduler").is_some_and(|it| it.value != Value::Null);
@@ -229,21 +271,30 @@ impl Loader<'_> {
     /// Gives a diagnostic its file, line and full key.
     fn locate(&self, found: PendingDiagnostic, arm: Option<&str>) -> Diagnostic {
         let PendingDiagnostic { path, origin, message } = found;
-        let located = match (origin, &self.storm_yaml) {
-            (Origin::StormYaml(index), Some(file)) if path.len() > 1 => {
-                return file.diagnostic(index, message);
-            }
-            (Origin::Override(index), _) => self.in_override(index, message),
-            _ => Diagnostic::new(&self.source.label, self.source.lines.of_origin(origin), message),
+        let line = self.source.lines.of_origin(origin);
+        let mut located = Diagnostic {
+            key: path.join("."),
+            ..Diagnostic::new(&self.source.label, line, message)
         };
+        match origin {
+            Origin::StormYaml => {
+                if let Some(claimed) = self.storm_yaml.as_ref().and_then(|it| it.claim(&located)) {
+                    return claimed;
+                }
+            }
+            Origin::Override(index) => {
+                let mut changes = self.changes.iter();
+                let own = changes.find(|(at, change)| *at == index && change.path == path);
+                if let Some((key, _)) = own.and_then(|(_, change)| change.storm.as_ref()) {
+                    return in_override(&self.overrides[index], key.reword(located.message));
+                }
+                located = in_override(&self.overrides[index], located.message);
+            }
+            _ => {}
+        }
         let prefix = arm.into_iter().flat_map(|arm| ["arms", arm]);
         let key = itertools::join(prefix.chain(path.iter().map(String::as_str)), ".");
         Diagnostic { key, ..located }
-    }
-
-    fn in_override(&self, index: usize, message: String) -> Diagnostic {
-        Diagnostic::new(&self.overrides[index].to_string(), None, message)
-            .advising(Advice::FixOverride)
     }
 }
 
@@ -307,9 +358,11 @@ fn find_repeats(tree: &Tree, path: &[String], pending: &mut Vec<PendingDiagnosti
     }
 }
 
-/// Arms that name no scheduler share one, so that they differ in their bans alone.
-fn share_scheduler(setups: Vec<&mut Setup>) {
-    if setups.iter().any(|setup| setup.scheduler == Scheduler::ResourceAware) {
-        setups.into_iter().for_each(|setup| setup.scheduler = Scheduler::ResourceAware);
-    }
+/// Arms that name no scheduler share one, so that they differ in their bans alone. A storm.yaml that
+/// names none runs Storm's default, whatever its blacklist strategy.
+fn share_scheduler(setups: Vec<&mut Setup>, has_storm_yaml: bool) {
+    let is_aware = setups.iter().any(|setup| setup.scheduler == Scheduler::ResourceAware);
+    let shared =
+        if is_aware && !has_storm_yaml { Scheduler::ResourceAware } else { Scheduler::Even };
+    setups.into_iter().for_each(|setup| setup.scheduler = shared);
 }

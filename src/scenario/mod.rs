@@ -1,5 +1,6 @@
 //! Scenarios as plain data, and how they are read and checked.
 
+mod approximate;
 mod blacklist;
 mod cluster;
 mod decode;
@@ -31,6 +32,8 @@ mod yaml;
 use std::path::Path;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 pub use blacklist::{Adaptive, Backoff, BadSlots, Blacklist, Damping, Oracle, StrategyName};
 pub use cluster::{Cluster, Node, Resources};
 pub use error::{Diagnostic, ScenarioError};
@@ -46,8 +49,8 @@ pub use storm_yaml::StormYaml;
 pub use timing::Timing;
 pub use units::{Range, Share};
 pub(crate) use {
-    error::Advice, error::quoted, library::BuiltIn, storm_yaml::KEYS, suggest::did_you_mean,
-    text::Lines, text::read_text, units::ByteRate, units::Bytes, units::decimal_point,
+    error::Advice, error::quoted, library::BuiltIn, overrides::scenario_key, storm_yaml::KEYS,
+    suggest::did_you_mean, text::Lines, text::read_text, units::ByteRate, units::Bytes, units::decimal_point,
 };
 
 /// A scenario file, read and checked, with every arm spelt out.
@@ -71,6 +74,8 @@ pub struct Scenario {
     pub observed: Vec<(String, f64)>,
     /// The storm.yaml that the file names. Its settings are part of every arm already.
     pub storm_yaml: Option<Arc<StormYaml>>,
+    /// Storm's keys whose values on the real cluster are not simulated.
+    pub approximate: Vec<String>,
     /// Settings that are valid but probably not meant.
     pub warnings: Vec<String>,
 }
@@ -87,6 +92,17 @@ impl Scenario {
     /// Checks a scenario's text.
     pub fn from_text(name: &str, text: &str) -> Result<Self, ScenarioError> {
         Source::from_text(name, text)?.load(&[])
+    }
+
+    /// What a verdict says of results that approximate these of Storm's keys, if there are any.
+    pub fn approximation_note(keys: &[String]) -> Option<String> {
+        let names = keys.iter().map(|key| format!("`{key}`")).join(", ");
+        (!keys.is_empty()).then(|| {
+            format!(
+                "These results are approximate: what the cluster sets for {names} is not \
+                 simulated, so it may behave otherwise."
+            )
+        })
     }
 
     /// The arm called `name`.

@@ -13,8 +13,8 @@ pub(super) enum Origin {
     Text(usize),
     /// In the override at this position.
     Override(usize),
-    /// In this setting of the storm.yaml that the file names.
-    StormYaml(usize),
+    /// In the storm.yaml that the file names.
+    StormYaml,
     /// At an unknown place.
     Unknown,
 }

@@ -193,12 +193,13 @@ fn stock(round: Span) -> Blacklist {
 }
 
 fn grid(start: &Blacklist, given: &[Axis], round: Span) -> Result<Grid, TuneError> {
-    if let Some(axis) = given.iter().find(|axis| !axis.key().starts_with("blacklist.")) {
+    if let Some(axis) = given.iter().find(|axis| !axis.scenario_key().starts_with("blacklist.")) {
         return Err(TuneError::NotBlacklistKey(axis.key().to_owned()));
     }
     let varies_strategy =
-        given.iter().any(|it| it.key().eq_ignore_ascii_case("blacklist.strategy"));
-    let is_idle = |axis: &&Axis| !varies_strategy && !applies_to(start.strategy, axis.key());
+        given.iter().any(|it| it.scenario_key().eq_ignore_ascii_case("blacklist.strategy"));
+    let is_idle =
+        |axis: &&Axis| !varies_strategy && !applies_to(start.strategy, &axis.scenario_key());
     if let Some(axis) = given.iter().find(is_idle) {
         return Err(TuneError::UnusedKey { key: axis.key().to_owned(), strategy: start.strategy });
     }
@@ -207,7 +208,7 @@ fn grid(start: &Blacklist, given: &[Axis], round: Span) -> Result<Grid, TuneErro
         let current = blacklist_value(start, &key).expect("the strategy has its usual keys");
         usual_axis(&key, values, current, round)
     });
-    let usual = usual.filter(|axis| given.iter().all(|own| own.key() != axis.key()));
+    let usual = usual.filter(|axis| given.iter().all(|own| own.scenario_key() != axis.key()));
     let grid = Grid::try_from(given.iter().cloned().chain(usual).collect_vec());
     grid.ok().filter(|grid| grid.points() <= MOST_POINTS).ok_or_else(|| {
         let message = format!("vary each key once, and keep the grid to {MOST_POINTS} points");

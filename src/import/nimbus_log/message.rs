@@ -148,8 +148,11 @@ pub(super) fn settings(text: &str) -> Option<StormYaml> {
             continue;
         };
         let value = &text[at + key.name.len() + 1..];
-        let end =
-            if value.starts_with('[') { value.find(']')? + 1 } else { value.find([',', '}'])? };
+        let end = match value.chars().next()? {
+            '[' => value.find(']')? + 1,
+            '{' => value.find('}')? + 1,
+            _ => value.find([',', '}'])?,
+        };
         writeln!(yaml, "{}: {}", key.name, &value[..end]).ok()?;
     }
     StormYaml::from_text("the settings that Nimbus logged", &yaml)

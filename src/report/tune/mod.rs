@@ -23,7 +23,7 @@ fn challenger_name(answer: &Answer) -> &'static str {
 }
 
 fn short_key(key: &str) -> &str {
-    key.strip_prefix("blacklist.").unwrap_or(key)
+    key.strip_prefix("blacklist.").filter(|rest| !rest.starts_with("scheduler.")).unwrap_or(key)
 }
 
 fn job_sums(answer: &Answer) -> impl Iterator<Item = JobSum> {

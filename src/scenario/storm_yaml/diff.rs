@@ -4,9 +4,9 @@ use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
 
+use super::StormYaml;
 use super::keys::{KEYS, Key};
-use super::{Setting, StormYaml};
-use crate::scenario::{Blacklist, Timing};
+use crate::scenario::{Blacklist, Scheduler, Timing, ZooKeeper};
 
 /// Where new keys go: before the first key, whose indentation they must share, or else at the end.
 /// `None` for a file in flow style, whose settings are not lines.
@@ -39,40 +39,49 @@ pub(super) fn is_alone(line: &str, key: &Key, value: &Json) -> bool {
 /// The settings of `blacklist` that stock Storm can take.
 fn settings(blacklist: &Blacklist) -> Vec<(&'static Key, Json)> {
     let values = json!(blacklist);
-    let value = |key: &'static Key| match key.target? {
-        ["blacklist", name] => Some((key, key.in_storm(&values[name])?)),
-        _ => None,
-    };
+    let value = |key: &'static Key| Some((key, key.in_storm(&values[key.name_in("blacklist")?])?));
     KEYS.iter().filter_map(value).collect()
 }
 
+/// What `blacklist` has for one of Storm's keys, in Storm's own units.
+pub(crate) fn blacklist_setting(blacklist: &Blacklist, key: &Key) -> Option<Json> {
+    settings(blacklist).into_iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+}
+
 impl StormYaml {
-    /// Those keys of the blacklist and the timeouts to which `other` gives another value, where
-    /// a key that this file leaves out has its default.
+    /// Those keys to which `other` gives another value, where a key that this file leaves out has
+    /// its default. The cluster's sizes and the `topology` block are not compared.
     pub(crate) fn differences(&self, other: &Self) -> impl Iterator<Item = &'static str> {
-        let stock = json!({ "blacklist": Blacklist::default(), "timing": Timing::default() });
-        let differs = move |theirs: &&Setting| {
-            let own =
-                self.settings.iter().find(|own| own.key == theirs.key && !own.value.is_null());
-            let usual = theirs
-                .key
-                .target
-                .and_then(|[block, name]| theirs.key.in_storm(&stock[block][name]));
-            usual.is_some_and(|usual| *own.map_or(&usual, |own| &own.value) != theirs.value)
-        };
-        other
-            .settings
-            .iter()
-            .filter(|theirs| !theirs.value.is_null())
-            .filter(differs)
-            .map(|theirs| theirs.key.name)
+        let stock = json!({
+            "scheduler": Scheduler::Even,
+            "blacklist": Blacklist::default(),
+            "timing": Timing::default(),
+            "zookeeper": ZooKeeper::default(),
+        });
+        let unsimulated: Vec<_> = other.approximated().map(|it| it.key).collect();
+        let theirs = other.settings.iter().filter(|theirs| !theirs.value.is_null());
+        theirs.filter_map(move |theirs| {
+            let key = theirs.key;
+            let own = self.settings.iter().find(|own| own.key == key && !own.value.is_null());
+            let own = own.map(|own| &own.value);
+            let differs = if unsimulated.contains(&key) {
+                own != Some(&theirs.value)
+            } else {
+                let usual =
+                    key.in_storm(key.target?.split('.').fold(&stock, |map, part| &map[part]));
+                let usual = usual.filter(|usual| !usual.is_null())?;
+                key.in_scenario(own.unwrap_or(&usual)) != key.in_scenario(&theirs.value)
+            };
+            differs.then_some(key.name)
+        })
     }
 
     /// The lines of storm.yaml that give `blacklist`, as far as stock Storm can take it. The
     /// strategy and the send-failure switch are left out while they have their defaults.
     pub fn lines(blacklist: &Blacklist) -> Vec<String> {
         let stock = settings(&Blacklist::default());
-        let is_optional = |key: &Key| matches!(key.target, Some([_, "strategy" | "send_failures"]));
+        let is_optional =
+            |key: &Key| matches!(key.name_in("blacklist"), Some("strategy" | "send_failures"));
         let wanted = settings(blacklist)
             .into_iter()
             .filter(|setting| !(is_optional(setting.0) && stock.contains(setting)));

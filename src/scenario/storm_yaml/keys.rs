@@ -1,30 +1,33 @@
 //! The keys of storm.yaml that bear on a simulation, and the values that Storm takes for them.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use serde_json::{Value as Json, json};
 
-use crate::scenario::suggest::edits_within;
-use crate::scenario::tree::{Tree, Value};
-use crate::scenario::{Cluster, limits};
+use super::scalars::{is_class, switch, whole};
+use crate::scenario::tree::Value;
+use crate::scenario::{Cluster, Scheduler, limits};
 use crate::sim::Span;
 
 /// One key of storm.yaml.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Key {
     pub name: &'static str,
-    /// The scenario's block and key for it, if it has one.
-    pub target: Option<[&'static str; 2]>,
+    /// The scenario's key for it, if it has one.
+    pub target: Option<&'static str>,
     pub(super) kind: Kind,
     /// Whether Storm falls back on its default when the value is null.
-    pub(super) nullable: bool,
+    nullable: bool,
+    /// The least whole number that Storm takes.
+    least: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Kind {
     Seconds,
     Millis,
+    /// Milliseconds, where 0 waits for ever.
+    SocketTimeout,
     Count,
     Capacity,
     Switch,
@@ -34,69 +37,137 @@ pub(super) enum Kind {
     Strategy,
     Scheduler,
     Reporter,
+    /// A class of which only the default is simulated, and the scheduler that loads it, if only one
+    /// does.
+    Plugin(&'static str, Option<Scheduler>),
+    ResourceMap,
+    IdleRebalance,
 }
 
-const fn key(
-    name: &'static str,
-    block: &'static str,
-    target: &'static str,
-    kind: Kind,
-    nullable: bool,
-) -> Key {
-    Key { name, target: Some([block, target]), kind, nullable }
+const fn key(name: &'static str, target: &'static str, kind: Kind) -> Key {
+    Key { target: Some(target), ..checked(name, kind) }
 }
+
+const fn checked(name: &'static str, kind: Kind) -> Key {
+    Key { name, target: None, kind, nullable: false, least: 1 }
+}
+
+const RAS: Option<Scheduler> = Some(Scheduler::ResourceAware);
 
 /// Scenario keys of one block stand together.
 #[rustfmt::skip]
-pub(crate) const KEYS: [Key; 18] = [
-    key("supervisor.slots.ports", "cluster", "slots", Kind::Ports, true),
-    key("supervisor.cpu.capacity", "cluster", "cpu", Kind::Capacity, true),
-    key("supervisor.memory.capacity.mb", "cluster", "memory", Kind::Capacity, true),
-    key("blacklist.scheduler.strategy", "blacklist", "strategy", Kind::Strategy, false),
-    key("blacklist.scheduler.tolerance.time.secs", "blacklist", "tolerance_time", Kind::Seconds, true),
-    key("blacklist.scheduler.tolerance.count", "blacklist", "tolerance_count", Kind::Count, true),
-    key("blacklist.scheduler.resume.time.secs", "blacklist", "resume_time", Kind::Seconds, true),
-    key("blacklist.scheduler.assume.supervisor.bad.based.on.bad.slot", "blacklist", "bad_slots", Kind::BadSlotSwitch, true),
-    key("blacklist.scheduler.enable.send.assignment.failures", "blacklist", "send_failures", Kind::Switch, true),
-    key("nimbus.monitor.freq.secs", "timing", "monitor_every", Kind::Seconds, false),
-    key("nimbus.task.timeout.secs", "timing", "task_timeout", Kind::Seconds, false),
-    key("nimbus.task.launch.secs", "timing", "launch_timeout", Kind::Seconds, false),
-    key("storm.zookeeper.session.timeout", "timing", "supervisor_session", Kind::Millis, false),
-    key("supervisor.heartbeat.frequency.secs", "timing", "supervisor_heartbeat", Kind::Seconds, false),
-    key("supervisor.worker.timeout.secs", "timing", "supervisor_worker_timeout", Kind::Seconds, false),
-    key("storm.zookeeper.servers", "zookeeper", "servers", Kind::Servers, false),
-    Key { name: "storm.scheduler", target: None, kind: Kind::Scheduler, nullable: true },
-    Key { name: "blacklist.scheduler.reporter", target: None, kind: Kind::Reporter, nullable: false },
+pub(crate) const KEYS: [Key; 44] = [
+    key("supervisor.slots.ports", "cluster.slots", Kind::Ports).or_null(),
+    key("supervisor.cpu.capacity", "cluster.cpu", Kind::Capacity).or_null(),
+    key("supervisor.memory.capacity.mb", "cluster.memory", Kind::Capacity).or_null(),
+    key("storm.scheduler", "scheduler", Kind::Scheduler).or_null(),
+    key("topology.priority", "topology.priority", Kind::Count).or_zero().or_null(),
+    key("topology.worker.timeout.secs", "topology.worker_timeout", Kind::Seconds),
+    key("topology.max.spout.pending", "topology.max_pending", Kind::Count).or_null(),
+    key("topology.message.timeout.secs", "topology.message_timeout", Kind::Seconds),
+    key("blacklist.scheduler.strategy", "blacklist.strategy", Kind::Strategy),
+    key("blacklist.scheduler.tolerance.time.secs", "blacklist.tolerance_time", Kind::Seconds).or_null(),
+    key("blacklist.scheduler.tolerance.count", "blacklist.tolerance_count", Kind::Count).or_null(),
+    key("blacklist.scheduler.resume.time.secs", "blacklist.resume_time", Kind::Seconds).or_null(),
+    key("blacklist.scheduler.assume.supervisor.bad.based.on.bad.slot", "blacklist.bad_slots", Kind::BadSlotSwitch).or_null(),
+    key("blacklist.scheduler.enable.send.assignment.failures", "blacklist.send_failures", Kind::Switch).or_null(),
+    key("nimbus.monitor.freq.secs", "timing.monitor_every", Kind::Seconds),
+    key("nimbus.task.timeout.secs", "timing.task_timeout", Kind::Seconds),
+    key("nimbus.task.launch.secs", "timing.launch_timeout", Kind::Seconds),
+    key("storm.zookeeper.session.timeout", "timing.supervisor_session", Kind::Millis),
+    key("supervisor.heartbeat.frequency.secs", "timing.supervisor_heartbeat", Kind::Seconds),
+    key("supervisor.worker.timeout.secs", "timing.supervisor_worker_timeout", Kind::Seconds),
+    key("supervisor.worker.start.timeout.secs", "timing.worker_start_timeout", Kind::Seconds),
+    key("worker.max.timeout.secs", "timing.max_worker_timeout", Kind::Seconds),
+    key("worker.heartbeat.frequency.secs", "timing.worker_heartbeat", Kind::Seconds),
+    key("task.refresh.poll.secs", "timing.worker_refresh", Kind::Seconds),
+    key("supervisor.monitor.frequency.secs", "timing.supervisor_monitor", Kind::Seconds),
+    key("supervisor.worker.shutdown.sleep.secs", "timing.worker_shutdown", Kind::Seconds),
+    key("storm.thrift.socket.timeout.ms", "timing.thrift_timeout", Kind::SocketTimeout).or_zero(),
+    key("supervisor.thrift.socket.timeout.ms", "timing.supervisor_thrift_timeout", Kind::SocketTimeout).or_zero(),
+    key("storm.nimbus.retry.times", "timing.thrift_retries", Kind::Count).or_zero(),
+    key("storm.nimbus.retry.interval.millis", "timing.thrift_retry_interval", Kind::Millis).or_zero(),
+    key("supervisor.worker.heartbeats.max.timeout.secs", "timing.nimbus_recovery_timeout", Kind::Seconds).or_zero().or_null(),
+    key("storm.zookeeper.servers", "zookeeper.servers", Kind::Servers),
+    key("storm.zookeeper.retry.times", "zookeeper.retries", Kind::Count).or_zero(),
+    key("storm.zookeeper.retry.interval", "zookeeper.retry_interval", Kind::Millis).or_zero(),
+    key("storm.zookeeper.retry.intervalceiling.millis", "zookeeper.retry_ceiling", Kind::Millis).or_zero(),
+    key("storm.zookeeper.connection.timeout", "zookeeper.connection_timeout", Kind::Millis).or_zero(),
+    checked("blacklist.scheduler.reporter", Kind::Reporter),
+    checked("storm.cluster.state.store", Kind::Plugin("org.apache.storm.cluster.ZKStateStorageFactory", None)).or_null(),
+    checked("supervisor.blobstore.class", Kind::Plugin("org.apache.storm.blobstore.NimbusBlobStore", None)).or_null(),
+    checked("nimbus.worker.heartbeats.recovery.strategy.class", Kind::Plugin("org.apache.storm.nimbus.TimeOutWorkerHeartbeatsRecoveryStrategy", None)).or_null(),
+    checked("topology.scheduler.strategy", Kind::Plugin("org.apache.storm.scheduler.resource.strategies.scheduling.DefaultResourceAwareStrategy", RAS)).or_null(),
+    checked("resource.aware.scheduler.priority.strategy", Kind::Plugin("org.apache.storm.scheduler.resource.strategies.priority.DefaultSchedulingPriorityStrategy", RAS)).or_null(),
+    checked("supervisor.resources.map", Kind::ResourceMap).or_null(),
+    checked("nimbus.even.rebalance.idle.supervisor.enabled", Kind::IdleRebalance).or_null(),
 ];
 
-const STRATEGY_PACKAGE: &str = "org.apache.storm.scheduler.blacklist.strategies.";
-const STRATEGIES: [(&str, &str); 2] =
-    [("DefaultBlacklistStrategy", "storm"), ("RasBlacklistStrategy", "resource_aware")];
+/// Each class that is simulated, with its name in a scenario.
+const STRATEGIES: [(&str, &str); 2] = [
+    ("org.apache.storm.scheduler.blacklist.strategies.DefaultBlacklistStrategy", "storm"),
+    ("org.apache.storm.scheduler.blacklist.strategies.RasBlacklistStrategy", "resource_aware"),
+];
+const SCHEDULERS: [(&str, &str); 3] = [
+    ("org.apache.storm.scheduler.DefaultScheduler", "even"),
+    ("org.apache.storm.scheduler.EvenScheduler", "even"),
+    ("org.apache.storm.scheduler.resource.ResourceAwareScheduler", "resource_aware"),
+];
 
 impl Key {
-    /// The value as Storm reads it, with a list as its length; or what Storm wants instead.
-    pub(super) fn read(&self, value: &Value) -> Result<Json, &'static str> {
+    const fn or_null(self) -> Self {
+        Self { nullable: true, ..self }
+    }
+
+    const fn or_zero(self) -> Self {
+        Self { least: 0, ..self }
+    }
+
+    /// The key called `name`, in any letter case.
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        KEYS.iter().find(|key| key.name.eq_ignore_ascii_case(name))
+    }
+
+    /// The key's name within a scenario's `block`, if it belongs there.
+    pub(crate) fn name_in(&self, block: &str) -> Option<&'static str> {
+        self.target?.strip_prefix(block)?.strip_prefix('.')
+    }
+
+    /// The simulated classes that the key can name.
+    pub(super) fn classes(&self) -> &'static [(&'static str, &'static str)] {
+        match self.kind {
+            Kind::Strategy => &STRATEGIES,
+            Kind::Scheduler => &SCHEDULERS,
+            _ => &[],
+        }
+    }
+
+    /// The value as Storm reads it, with a list or map as its length; or why Storm would not.
+    pub(super) fn read(&self, value: &Value) -> Result<Json, String> {
         if self.nullable && *value == Value::Null {
             return Ok(Json::Null);
         }
         let items = if let Value::List(items) = value { Some(items.as_slice()) } else { None };
-        match self.kind {
-            Kind::Seconds | Kind::Millis | Kind::Count => positive(value)
-                .map(Json::from)
-                .ok_or("a whole number from 1 to 2147483647, without quotes or a unit"),
+        let read = match self.kind {
+            Kind::Seconds | Kind::Millis | Kind::SocketTimeout | Kind::Count => {
+                whole(value, self.least).map(Json::from).ok_or(match self.least {
+                    0 => "a whole number from 0 to 2147483647, without quotes or a unit",
+                    _ => "a whole number from 1 to 2147483647, without quotes or a unit",
+                })
+            }
             Kind::Capacity => match value {
                 Value::Float(size @ 1.0..=f64::MAX) => Ok(json!(size)),
-                _ => positive(value)
+                _ => whole(value, 1)
                     .map(Json::from)
                     .ok_or("a number from 1 up, without quotes or a unit"),
             },
-            Kind::Switch | Kind::BadSlotSwitch => {
+            Kind::Switch | Kind::BadSlotSwitch | Kind::IdleRebalance => {
                 switch(value).map(Json::from).ok_or("true or false, without quotes")
             }
             Kind::Ports => items
                 .and_then(|ports| {
                     let numbers: Option<BTreeSet<_>> =
-                        ports.iter().map(|port| positive(&port.value)).collect();
+                        ports.iter().map(|port| whole(&port.value, 1)).collect();
                     (numbers?.len() == ports.len()).then(|| json!(ports.len()))
                 })
                 .ok_or("a list of different port numbers, such as [6700, 6701]"),
@@ -104,11 +175,16 @@ impl Key {
                 .filter(|hosts| !hosts.is_empty() && hosts.iter().all(|host| host.text().is_some()))
                 .map(|hosts| json!(hosts.len()))
                 .ok_or("a list of host names, such as [\"zk1\", \"zk2\"]"),
-            Kind::Strategy | Kind::Scheduler | Kind::Reporter => match value {
+            Kind::Strategy | Kind::Scheduler | Kind::Reporter | Kind::Plugin(..) => match value {
                 Value::Text(class) if is_class(class) => Ok(json!(class)),
                 _ => Err("the full name of a Java class"),
             },
-        }
+            Kind::ResourceMap => match value {
+                Value::Map(resources) => Ok(json!(resources.len())),
+                _ => Err("a map of amounts, such as { gpu.count: 2 }"),
+            },
+        };
+        read.map_err(|wanted| format!("Storm would reject this value; write {wanted}"))
     }
 
     /// A value from [`Self::read`] as a scenario spells it; `None` leaves the scenario's default.
@@ -116,18 +192,22 @@ impl Key {
         let text = |text: &str| Value::Text(text.to_owned());
         Some(match self.kind {
             Kind::Seconds => Value::Text(format!("{}s", value.as_i64()?)),
-            Kind::Millis => Value::Text(Span::from_millis(value.as_i64()?).to_string()),
+            Kind::SocketTimeout if value == 0 => Value::Text(limits::DURATION.to_string()),
+            Kind::Millis | Kind::SocketTimeout => {
+                Value::Text(Span::from_millis(value.as_i64()?).to_string())
+            }
             Kind::Count | Kind::Ports | Kind::Servers => {
-                Value::Integer(value.as_i64().filter(|&count| count > 0)?)
+                Value::Integer(value.as_i64().filter(|&count| count >= self.least)?)
             }
             Kind::Capacity => Value::Integer(value.as_f64()? as i64),
             Kind::Switch => Value::Bool(value.as_bool()?),
             Kind::BadSlotSwitch => text(if value.as_bool()? { "ban_supervisor" } else { "ignore" }),
-            Kind::Strategy => {
-                let class = value.as_str()?.strip_prefix(STRATEGY_PACKAGE)?;
-                text(STRATEGIES.iter().find(|(known, _)| *known == class)?.1)
+            Kind::Strategy | Kind::Scheduler => {
+                text(self.classes().iter().find(|(class, _)| value == class)?.1)
             }
-            Kind::Scheduler | Kind::Reporter => return None,
+            Kind::Reporter | Kind::Plugin(..) | Kind::ResourceMap | Kind::IdleRebalance => {
+                return None;
+            }
         })
     }
 
@@ -135,120 +215,43 @@ impl Key {
     pub(super) fn in_storm(&self, value: &Json) -> Option<Json> {
         match (self.kind, value.as_str()) {
             (Kind::Seconds, _) => Some(json!((value.as_f64()? as i64).clamp(1, i32::MAX.into()))),
-            (Kind::Millis, _) => Some(json!((value.as_f64()? * 1000.0) as i64)),
+            (Kind::Millis | Kind::SocketTimeout, _) => {
+                Some(json!((value.as_f64()? * 1000.0) as i64))
+            }
             (Kind::Count | Kind::Switch, _) => Some(value.clone()),
             (Kind::BadSlotSwitch, Some("ban_supervisor")) => Some(json!(true)),
             (Kind::BadSlotSwitch, Some("ignore")) => Some(json!(false)),
-            (Kind::Strategy, Some(name)) => {
-                let (class, _) = STRATEGIES.iter().find(|(_, known)| *known == name)?;
-                Some(json!(format!("{STRATEGY_PACKAGE}{class}")))
+            (Kind::Strategy | Kind::Scheduler, Some(name)) => {
+                Some(json!(self.classes().iter().find(|(_, known)| *known == name)?.0))
             }
             _ => None,
         }
     }
 
-    /// How to mend, in storm.yaml's terms, a value that Storm takes but a scenario does not.
-    pub(super) fn remedy(&self) -> Option<String> {
-        Some(match (self.kind, self.target?) {
-            (Kind::Millis, _) => format!(
+    /// A scenario's `cause; fix` about this key's value, with the fix in storm.yaml's terms.
+    pub(crate) fn reword(&self, message: String) -> String {
+        let (cause, own_fix) = message.rsplit_once("; ").unwrap_or((&message, ""));
+        let fix = match self.kind {
+            Kind::Millis | Kind::SocketTimeout => format!(
                 "write {} or more, in milliseconds: 30 seconds is 30000",
                 limits::SHORTEST_PERIOD.micros() / 1000
             ),
-            (Kind::Seconds, [_, "task_timeout"]) => "write 2 or more".to_owned(),
-            (Kind::Capacity, _) => format!("write {} or less", limits::RESOURCE),
-            (Kind::Ports, _) => format!("list at most {} ports", Cluster::MAX_SLOTS),
-            (Kind::Servers, _) => format!("list at most {} hosts", limits::ZOOKEEPER_SERVERS),
-            _ => return None,
-        })
-    }
-
-    /// Why the simulation departs from a value that Storm takes, if it does.
-    pub(super) fn caveat(&self, value: &Json) -> Option<String> {
-        let class = value.as_str().unwrap_or_default();
-        let even = [
-            "",
-            "org.apache.storm.scheduler.DefaultScheduler",
-            "org.apache.storm.scheduler.EvenScheduler",
-        ];
-        match self.kind {
-            Kind::Scheduler if !even.contains(&class) => Some(format!(
-                "the scheduler {class} is not modelled; workers are placed evenly, as by DefaultScheduler"
-            )),
-            Kind::Strategy if self.in_scenario(value).is_none() => Some(format!(
-                "the strategy {class} is not modelled; DefaultBlacklistStrategy stands in for it"
-            )),
-            Kind::Ports if self.in_scenario(value).is_none() => Some(
-                "null or empty, so a supervisor with this file has no slots; they are taken from the scenario, or else are 4".to_owned(),
-            ),
-            _ => None,
-        }
+            Kind::Seconds if self.name == WORKER_HEARTBEAT => {
+                "write less than nimbus.task.timeout.secs and supervisor.worker.timeout.secs".into()
+            }
+            Kind::Seconds => match own_fix.strip_prefix("write more than ").map(str::parse::<Span>)
+            {
+                Some(Ok(beat)) => format!("write {} or more", beat.seconds() as i64 + 1),
+                _ => return message,
+            },
+            Kind::Count => format!("write {} or less", limits::RETRIES),
+            Kind::Capacity => format!("write {} or less", limits::RESOURCE),
+            Kind::Ports => format!("list at most {} ports", Cluster::MAX_SLOTS),
+            Kind::Servers => format!("list at most {} hosts", limits::ZOOKEEPER_SERVERS),
+            _ => return message,
+        };
+        format!("{cause}; {fix}")
     }
 }
 
-fn is_class(text: &str) -> bool {
-    let is_name = |part: &str| {
-        part.starts_with(char::is_alphabetic)
-            && part.chars().all(|c| c.is_alphanumeric() || "_$".contains(c))
-    };
-    text.len() < 256 && text.split('.').all(is_name)
-}
-
-/// A positive Java `int`. Storm reads YAML 1.1, which also has `1_800`, octal `0700` and `30:00`.
-fn positive(value: &Value) -> Option<i64> {
-    let number = match value {
-        Value::Integer(number) => *number,
-        Value::Text(text) if text.contains(':') => {
-            text.split(':').try_fold(0_i64, |sum, part| {
-                sum.checked_mul(60)?.checked_add(part.parse::<u32>().ok()?.into())
-            })?
-        }
-        Value::Text(text) if text.starts_with('0') => {
-            i64::from_str_radix(&text.replace('_', ""), 8).ok()?
-        }
-        Value::Text(text) if text.contains('_') => text.replace('_', "").parse().ok()?,
-        _ => return None,
-    };
-    (1..=i32::MAX.into()).contains(&number).then_some(number)
-}
-
-fn switch(value: &Value) -> Option<bool> {
-    match value {
-        Value::Bool(flag) => Some(*flag),
-        Value::Text(word) => match word.as_str() {
-            "yes" | "Yes" | "YES" | "on" | "On" | "ON" => Some(true),
-            "no" | "No" | "NO" | "off" | "Off" | "OFF" => Some(false),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-/// The key that `name` was probably meant to be, although Storm would not know it.
-pub(super) fn near_miss(name: &str, value: &Tree) -> Option<&'static Key> {
-    if name.len() > 100 {
-        return None;
-    }
-    // Storm's keys are flat, so `blacklist: { scheduler: ... }` sets nothing.
-    let nested = value
-        .entries()
-        .iter()
-        .find_map(|(inner, value)| near_miss(&format!("{name}.{inner}"), value));
-    if nested.is_some() {
-        return nested;
-    }
-    static SPELLINGS: LazyLock<[String; KEYS.len()]> =
-        LazyLock::new(|| KEYS.map(|key| letters(key.name)));
-    let given = letters(name.rsplit(' ').next().unwrap_or(name));
-    let allowed = if given.starts_with("blacklist") { 10 } else { 2 };
-    let distance = |known: &str| {
-        let lacks_unit = known.strip_suffix("secs").is_some_and(|stem| given.starts_with(stem));
-        if lacks_unit { Some(0) } else { edits_within(allowed, &given, known) }
-    };
-    let near =
-        KEYS.iter().zip(&*SPELLINGS).filter_map(|(key, known)| Some((distance(known)?, key)));
-    near.min_by_key(|&(edits, _)| edits).map(|(_, key)| key)
-}
-
-fn letters(text: &str) -> String {
-    text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
-}
+pub(super) const WORKER_HEARTBEAT: &str = "worker.heartbeat.frequency.secs";

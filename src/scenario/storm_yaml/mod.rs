@@ -4,23 +4,33 @@
 
 mod diff;
 mod keys;
+mod overrides;
 mod parse;
+mod scalars;
+mod spelling;
+mod unsimulated;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use keys::KEYS;
-use keys::Key;
+pub(crate) use diff::blacklist_setting;
+pub(crate) use keys::{KEYS, Key};
+use keys::{Kind, WORKER_HEARTBEAT};
+pub(super) use overrides::{key_to_override, read_override};
 use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
+pub(super) use unsimulated::Unsimulated;
 
 use super::decode::PendingDiagnostic;
 use super::text::{Lines, read_text};
 use super::tree::{Origin, Tree, Value};
-use super::{Diagnostic, ScenarioError, limits};
+use super::{Diagnostic, ScenarioError, Scheduler, StrategyName, limits};
+
+const NO_PORTS: &str = "null or empty, so a supervisor with this file has no slots; they are taken \
+    from the scenario, or else are 4";
 
 /// The settings in a storm.yaml that bear on a simulation.
 ///
-/// It serialises as those that the file sets, under Storm's keys, with a list as its length.
+/// It serialises as those that the file sets, under Storm's keys, with a list or map as its length.
 #[derive(Clone, Debug)]
 pub struct StormYaml {
     path: PathBuf,
@@ -61,25 +71,22 @@ impl StormYaml {
             };
             match key.read(&entry.value) {
                 Ok(value) => {
-                    warnings
-                        .extend(key.caveat(&value).map(|caveat| about(key.name, entry, caveat)));
+                    if key.kind == Kind::Ports && key.in_scenario(&value).is_none() {
+                        warnings.push(about(key.name, entry, NO_PORTS.to_owned()));
+                    }
                     let line = lines.of_origin(entry.origin);
                     let whole = line.and_then(|line| text.split_inclusive('\n').nth(line - 1));
                     let alone = whole.filter(|whole| diff::is_alone(whole, key, &value));
                     settings.push(Setting { key, value, line, text: alone.map(str::to_owned) });
                 }
-                Err(wanted) => diagnostics.push(about(
-                    key.name,
-                    entry,
-                    format!("Storm would reject this value; write {wanted}"),
-                )),
+                Err(message) => diagnostics.push(about(key.name, entry, message)),
             }
         }
         ScenarioError::check(diagnostics)?;
         let unknown =
             tree.entries().iter().filter(|(name, _)| KEYS.iter().all(|key| key.name != name));
         let near_misses = unknown.filter_map(|(name, entry)| {
-            let meant = keys::near_miss(name, entry)?.name;
+            let meant = spelling::near_miss_in(name, entry)?.name;
             let is_plain = name.chars().all(|c| c.is_alphanumeric() || " ._-".contains(c));
             Some(about(
                 if is_plain { name } else { "" },
@@ -103,7 +110,31 @@ impl StormYaml {
 
     /// Keys that look misspelt, and settings that the simulator does not model.
     pub fn warnings(&self) -> Vec<String> {
-        self.warnings.iter().map(Diagnostic::to_string).collect()
+        self.slips().chain(self.approximated().map(|it| it.warning())).collect()
+    }
+
+    /// The warnings that hold whatever a scenario does with the file.
+    pub(super) fn slips(&self) -> impl Iterator<Item = String> {
+        self.warnings.iter().map(Diagnostic::to_string)
+    }
+
+    /// The settings that are not simulated, whether or not Storm would heed them.
+    pub(super) fn unsimulated(&self) -> impl Iterator<Item = Unsimulated> {
+        self.settings.iter().filter_map(|setting| {
+            Unsimulated::of(setting.key, &setting.value, |message| self.about(setting, message))
+        })
+    }
+
+    /// The settings that a scenario with no others must approximate.
+    pub(crate) fn approximated(&self) -> impl Iterator<Item = Unsimulated> {
+        let is_aware = |key| self.scenario_value(key).is_some_and(|name| name == "resource_aware");
+        let scheduler =
+            if is_aware("storm.scheduler") { Scheduler::ResourceAware } else { Scheduler::Even };
+        let strategy = match is_aware("blacklist.scheduler.strategy") {
+            true => StrategyName::ResourceAware,
+            false => StrategyName::Storm,
+        };
+        self.unsimulated().filter(move |it| it.is_used(scheduler, strategy))
     }
 
     /// Drops the line numbers, for settings whose text the user has never seen.
@@ -126,8 +157,9 @@ impl StormYaml {
 
     /// Adds the settings to a scenario, which must not have them already.
     pub(super) fn lay_into(&self, scenario: &mut Tree, pending: &mut Vec<PendingDiagnostic>) {
-        for (index, Setting { key, value, line, .. }) in self.settings.iter().enumerate() {
+        for Setting { key, value, line, .. } in &self.settings {
             let (Some(path), Some(value)) = (key.target, key.in_scenario(value)) else { continue };
+            let path: Vec<_> = path.split('.').map(str::to_owned).collect();
             if let Some(inline) = scenario.get(&path).filter(|inline| inline.value != Value::Null) {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
                 let message = format!(
@@ -136,33 +168,31 @@ impl StormYaml {
                     key.name
                 );
                 pending.push(PendingDiagnostic {
-                    path: path.map(str::to_owned).into(),
+                    path: path.clone(),
                     origin: inline.origin,
                     message,
                 });
             }
             // A block that is not a map is reported when the scenario is read.
-            let _ = scenario.set(&path, Tree { value, origin: Origin::StormYaml(index) });
+            let _ = scenario.set(&path, Tree { value, origin: Origin::StormYaml });
         }
     }
 
-    /// Moves a diagnostic to this file, if it is about a setting that a scenario copied from here.
+    /// Moves a diagnostic to this file, if it is about a setting that a scenario took from here.
     pub(crate) fn claim(&self, diagnostic: &Diagnostic) -> Option<Diagnostic> {
-        let index = self.settings.iter().position(|Setting { key, value, .. }| {
-            key.target.is_some_and(|path| path.join(".") == diagnostic.key)
-                && key.in_scenario(value).is_some()
-        })?;
-        Some(self.diagnostic(index, diagnostic.message.clone()))
+        let mut given = self.settings.iter().filter(|it| it.key.in_scenario(&it.value).is_some());
+        let own = given.clone().find(|it| it.key.target == Some(&diagnostic.key));
+        // A timeout that is left at its default is too short only for a long heartbeat period.
+        let is_timeout =
+            matches!(&*diagnostic.key, "timing.task_timeout" | "timing.supervisor_worker_timeout");
+        let setting =
+            own.or_else(|| given.find(|it| is_timeout && it.key.name == WORKER_HEARTBEAT))?;
+        Some(self.about(setting, setting.key.reword(diagnostic.message.clone())))
     }
 
-    /// A diagnostic for the setting that [`Origin::StormYaml`] points to. `message` is `cause; fix`
-    /// in a scenario's terms, and the fix is reworded for storm.yaml.
-    pub(super) fn diagnostic(&self, index: usize, message: String) -> Diagnostic {
-        let Setting { key, line, .. } = &self.settings[index];
-        let cause = message.rsplit_once("; ").map_or(message.as_str(), |(cause, _)| cause);
-        let message = key.remedy().map(|fix| format!("{cause}; {fix}")).unwrap_or(message);
-        let located = Diagnostic::new(&self.path.display().to_string(), *line, message);
-        Diagnostic { key: key.name.to_owned(), ..located }
+    fn about(&self, setting: &Setting, message: String) -> Diagnostic {
+        let located = Diagnostic::new(&self.path.display().to_string(), setting.line, message);
+        Diagnostic { key: setting.key.name.to_owned(), ..located }
     }
 }
 
