@@ -73,6 +73,8 @@ pub struct Check {
 pub struct Checked {
     /// The scenario's name.
     pub scenario: String,
+    /// The keys that it approximates.
+    pub(crate) approximate: Vec<String>,
     /// The `expect` lines, in order.
     pub(crate) bounds: Vec<Bound>,
     /// The comparisons with the baseline.
@@ -146,6 +148,7 @@ impl Check {
         let jobs = results.arms.iter().map(|arm| (arm.name.clone(), JobSum::of(&arm.setup.jobs)));
         Checked {
             scenario: results.scenario.name.clone(),
+            approximate: results.scenario.approximate.clone(),
             bounds: self.expectations.iter().map(|line| line.judge(results)).collect(),
             comparisons: gated.map(|gated| gated.compare(results, threshold)).unwrap_or_default(),
             threshold,

@@ -170,13 +170,14 @@ impl Sweep {
             let arms = arms.iter().map(|arm| (&arm.name, &arm.setup)).collect_vec();
             let mut digest = Crc::new();
             digest.update(&serde_json::to_vec(&(seeds, arms)).expect("every key is text"));
-            Ok((digest, scenario.warnings))
+            Ok((digest, scenario.warnings, scenario.approximate))
         };
-        let (mut digest, mut warnings) = (Crc::new(), Vec::new());
+        let (mut digest, mut warnings, mut approximate) = (Crc::new(), Vec::new(), Vec::new());
         for batch in &(0..request.grid.points()).chunks(1024) {
             let checked: Vec<_> = batch.collect_vec().into_par_iter().map(check).collect();
             for point in checked {
-                let (own_digest, own_warnings) = point?;
+                let (own_digest, own_warnings, own_keys) = point?;
+                approximate = approximate.into_iter().chain(own_keys).unique().collect();
                 digest.combine(&own_digest);
                 warnings =
                     warnings.into_iter().chain(own_warnings).unique().take(MOST_WARNINGS).collect();
@@ -193,6 +194,7 @@ impl Sweep {
             arms: arms.iter().map(|arm| arm.name.clone()).collect(),
             seeds,
             digest: digest.sum(),
+            approximate,
         };
         Ok(Self { request, source, plan, warnings })
     }

@@ -27,6 +27,9 @@ pub struct Plan {
     pub(crate) seeds: Seeds,
     /// A checksum of the settings of every point and arm, so a storm.yaml's are among them.
     pub(crate) digest: u32,
+    /// The keys that any point approximates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) approximate: Vec<String>,
 }
 
 impl Plan {
@@ -50,6 +53,7 @@ impl Plan {
             (self.seeds != other.seeds, Mismatch::Seeds),
             (self.arms != other.arms, Mismatch::Arms),
             (self.digest != other.digest, Mismatch::Settings),
+            (self.approximate != other.approximate, Mismatch::Settings),
         ];
         differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
     }

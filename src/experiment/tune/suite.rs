@@ -1,5 +1,7 @@
 //! The cases that settings are tried in: the scenarios given, and assumed background faults.
 
+use itertools::Itertools;
+
 use super::background::background_cases;
 use super::{Assumptions, Case, Origin, TuneError};
 use crate::experiment::Replay;
@@ -23,6 +25,8 @@ pub struct Entry {
 pub(crate) struct Suite {
     pub cases: Vec<Case>,
     pub assumptions: Assumptions,
+    /// The keys that any of the scenarios approximates.
+    pub approximate: Vec<String>,
 }
 
 impl Suite {
@@ -64,7 +68,9 @@ impl Suite {
             cases.push(given);
         }
         cases.append(&mut background);
-        Ok(Self { cases, assumptions: assumptions.clone() })
+        let approximate = entries.iter().flat_map(|entry| &entry.scenario.approximate);
+        let approximate = approximate.unique().cloned().collect();
+        Ok(Self { cases, assumptions: assumptions.clone(), approximate })
     }
 
     /// Extends runs until a ban of this length is over. A ban that the end of the run cut short

@@ -13,6 +13,7 @@ pub fn check_json(checks: &[Checked]) -> String {
         json!({
             "scenario": checked.scenario,
             "passed": checked.failures() == 0,
+            "approximate": checked.approximate,
             "expect": Value::from_iter(checked.bounds.iter().map(bound_json)),
             "baseline": Value::from_iter(checked.comparisons.iter().map(comparison_json)),
             "min_effect": checked.threshold.min_effect,

@@ -8,6 +8,7 @@ use crate::experiment::check::{
     Bound, ChangedSetting, Comparison, JobSum, Measure, Miss, Shift, Trend,
 };
 use crate::report::text;
+use crate::scenario::Scenario;
 use crate::world::{MODEL_VERSION, Metric};
 
 /// The heading of [`changed_settings`].
@@ -69,13 +70,14 @@ pub fn check_headline(checked: &Checked) -> String {
         .to_owned()
 }
 
-/// Sentences on what was compared with, if not the stored results.
+/// Sentences on what is approximated, and on what was compared with if not the stored results.
 pub(super) fn check_notes(checked: &Checked) -> Vec<String> {
-    let Some(rerun) = checked.rerun else { return Vec::new() };
-    let mut notes = vec![format!(
+    let mut notes = Vec::from_iter(Scenario::approximation_note(&checked.approximate));
+    let Some(rerun) = checked.rerun else { return notes };
+    notes.push(format!(
         "The baseline is of model version {}, so its settings were run again on version {MODEL_VERSION}, and the comparison is with those runs.",
         rerun.model_version
-    )];
+    ));
     notes.extend(rerun.takes_load.then(|| {
         "That model had no traffic, so on both sides the jobs have the traffic and tuple settings that the scenario now gives.".to_owned()
     }));

@@ -21,6 +21,7 @@ pub fn run_json(results: &Results, varied: Option<&Varied>) -> String {
         "scenario": results.scenario.name,
         "description": results.scenario.description,
         "overrides": results.replay.overrides(),
+        "approximate": results.scenario.approximate,
         "seeds": results.seeds,
         "verdict": verdict(results).join(" "),
         "notes": notes(results),

@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{guesses, jobs};
 use crate::experiment::{ArmResults, Difference, Finding, Results};
 use crate::report::text;
+use crate::scenario::Scenario;
 use crate::world::Metric;
 
 /// A line for each arm against the reference, or for a lone arm, with its interval and its
@@ -24,6 +25,7 @@ pub fn verdict(results: &Results) -> Vec<String> {
     let best = downtimes.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(arm, _)| arm);
     sentences.extend([reference].into_iter().chain(best).filter_map(jobs::sentence));
     sentences.extend(guesses::sentences(results));
+    sentences.extend(Scenario::approximation_note(&results.scenario.approximate));
     sentences
 }
 

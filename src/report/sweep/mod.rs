@@ -13,6 +13,7 @@ use crate::experiment::sweep::{ArmSummary, Finished, PointSummary};
 use crate::experiment::{Axis, Summary};
 use crate::report::text::{self, csv_cell, printable};
 use crate::report::{JSON_FORMAT, VERSION};
+use crate::scenario::Scenario;
 use crate::world::Metric;
 
 /// A terminal shows this many points.
@@ -55,6 +56,7 @@ pub fn sweep_json(sweep: Finished<'_>, out: &mut dyn Write) -> io::Result<()> {
         "model_version": plan.model_version,
         "scenario": plan.scenario,
         "overrides": plan.overrides,
+        "approximate": plan.approximate,
         "seeds": plan.seeds,
         "vary": plan.grid,
     });
@@ -104,8 +106,11 @@ pub fn sweep_text(sweep: Finished<'_>, metrics: &[Metric]) -> io::Result<String>
         0 => String::new(),
         more => format!("and {} more in sweep.csv\n", text::count(more, "point")),
     };
+    let note = Scenario::approximation_note(&plan.approximate)
+        .map(|note| format!("\n{}\n", printable(&note)));
+    let note = note.unwrap_or_default();
     Ok(format!(
-        "{}\n\n{}{more}{footnote}",
+        "{}\n\n{}{more}{footnote}{note}",
         printable(&subject(sweep)),
         text::split_table(&header, &rows, keys.len())
     ))

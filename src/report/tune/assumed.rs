@@ -64,7 +64,7 @@ fn aim(answer: &Answer) -> Vec<String> {
 }
 
 fn situations(suite: &Suite) -> Vec<String> {
-    let (Suite { cases, assumptions: assumed }, mut lines) = (suite, Vec::new());
+    let (Suite { cases, assumptions: assumed, .. }, mut lines) = (suite, Vec::new());
     if assumed.fault_length.0 != Range::fixed(1.0) {
         lines.push(format!(
             "Faults last {} times as long as stated (--fault-length).",

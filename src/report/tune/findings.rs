@@ -6,6 +6,7 @@ use super::subject;
 use crate::experiment::Difference;
 use crate::experiment::tune::{Answer, Goal, Verdict};
 use crate::report::text;
+use crate::scenario::Scenario;
 use crate::world::Metric;
 
 /// `from 20m to 5m (-75%; 95% interval of the change -17m to -13m)`.
@@ -19,6 +20,11 @@ fn shift(metric: Metric, change: &Difference) -> String {
 }
 
 pub(super) fn headline(answer: &Answer) -> String {
+    let note = Scenario::approximation_note(&answer.suite.approximate);
+    itertools::join([advice(answer)].into_iter().chain(note), " ")
+}
+
+fn advice(answer: &Answer) -> String {
     let (metric, gain) = (answer.objective(), &answer.gain());
     let jobs = answer.suite.cases.iter().flat_map(|case| &case.setup.jobs);
     let protocols = text::protocols(jobs);

@@ -53,6 +53,7 @@ pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
     let document = json!({
         "verdict": answer.verdict,
         "summary": headline(answer),
+        "approximate": answer.suite.approximate,
         "beyond_limits": answer.beyond_limits().map(by_metric),
         "recommended": answer.recommended().map(blacklist_block),
         "current": blacklist_block(&answer.current),
