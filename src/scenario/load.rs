@@ -56,9 +56,9 @@ impl TopLevel {
     /// Reads an arm's version of the file.
     fn vary(&self, mut tree: Tree, pending: &mut Vec<PendingDiagnostic>) -> Option<Setup> {
         // These can be long and most arms leave them alone, so they are not read again.
-        const LISTS: [&str; 3] = ["cluster", "jobs", "faults"];
+        const LISTS: [&str; 4] = ["cluster", "jobs", "faults", "actions"];
         let is_same = |key| tree.child(key) == self.tree.child(key);
-        if is_same("duration") && LISTS.into_iter().all(is_same) {
+        if is_same("duration") && is_same("topology") && LISTS.into_iter().all(is_same) {
             LISTS.into_iter().for_each(|key| drop(tree.remove(&[key])));
             let file = decode::<File>(&tree, pending)?;
             let rest = resolve::setup(&file, None, &mut Checker::new(&tree, true, pending));

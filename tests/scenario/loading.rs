@@ -333,3 +333,13 @@ proptest! {
         prop_assert_eq!(json!(load_with(BASE, &overrides.each_ref().map(String::as_str)).unwrap()), json!(load_with(&edited, &[]).unwrap()));
     }
 }
+
+#[test]
+fn an_arm_has_the_files_actions_unless_it_gives_its_own() {
+    let scenario = load(
+        "jobs: [{ name: a, workers: 4, protocol: storm }]\n\
+         actions: [{ at: 5m, job: a, rebalance: true }]\n\
+         arms: { same: {}, idle: { actions: [] } }",
+    );
+    assert_eq!(Vec::from_iter(scenario.arms.iter().map(|arm| arm.setup.faults.len())), [1, 0]);
+}
