@@ -25,7 +25,7 @@ pub struct Override {
 pub(super) struct Change<'a> {
     /// The arm that it is for, if it changes a key inside one.
     pub arm: Option<&'a str>,
-    /// The scenario's key within that arm. It is empty if Storm's key has none.
+    /// The scenario's key within that arm. It is empty if no setting changes.
     pub path: Vec<&'a str>,
     pub value: Value,
     /// Storm's key and the value as Storm reads it, if the override is in those terms.
@@ -65,7 +65,9 @@ impl Override {
             return Ok(Change { arm, path: name.split('.').collect(), value, storm: None });
         };
         let (read, value) = read_override(key, &value)?;
-        let path = key.target.iter().flat_map(|target| target.split('.')).collect();
+        // The scenario's own setting stands in for a value that is not simulated.
+        let target = key.target.filter(|_| read.is_null() || value != Value::Null);
+        let path = target.iter().flat_map(|target| target.split('.')).collect();
         Ok(Change { arm, path, value, storm: Some((key, read)) })
     }
 

@@ -5,6 +5,7 @@ mod check;
 mod init;
 mod run;
 mod stored;
+mod storm_keys;
 mod sweep;
 mod trace;
 mod tune;

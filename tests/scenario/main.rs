@@ -7,6 +7,7 @@ mod limits;
 mod loading;
 mod nimbus_log;
 mod outages;
+mod storm_keys;
 mod storm_yaml;
 
 use std::fs;
