@@ -1,6 +1,6 @@
 description: >-
-  A supervisor stops while its workers live on. Their heartbeats stop with it, so they are started
-  elsewhere, and two copies run until it returns.
+  A supervisor stops for ten minutes. Its workers send their heartbeats straight to Nimbus, 11 s apart,
+  so nothing moves unless the task timeout is shorter than that.
 duration: 1h
 seeds: 100
 cluster: { nodes: 6, slots: 4 }
@@ -8,6 +8,10 @@ jobs:
   - { name: topology, workers: 12, protocol: storm }
 faults:
   - { at: 5m, for: 10m, nodes: [node-1], crash: supervisor }
+arms:
+  defaults: {}
+  hasty_nimbus: { timing: { task_timeout: 8s } }
 expect:
-  - none.live_reassignments.min == 2
-  - none.duplicate_time.min > 18m
+  - defaults.reassignments.max == 0
+  - defaults.downtime.max == 0s
+  - hasty_nimbus.live_reassignments.min == 2

@@ -13,6 +13,7 @@ jobs:
   - { name: lab, workers: 5, protocol: storm, traffic: 0, jar: 7KB, submit_at: 0s, placement: [node2, node4, node3, node5, node1] }
 faults:
   - { at: 1m, for: 15m, nodes: [node2, node4, node6], loss: 50% }
-timing: { worker_start: 3s..20s }
+# A JVM took 3-20 s to start there, and 11 s at the median. A supervisor was started 5 s after it exited.
+timing: { worker_start: 3s..20s, supervisor_restart: 16s }
 expect:
   - blacklist.reassignments.mean < 0.7 * none.reassignments.mean

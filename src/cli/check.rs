@@ -258,7 +258,8 @@ fn all_or_errors<T>(
     let (values, mut errors): (Vec<_>, Vec<_>) = results.partition_result();
     let last = errors.pop();
     for error in errors {
-        error.report();
+        // The last error decides the exit code.
+        let _ = error.report();
     }
     last.map_or(Ok(values), Err)
 }

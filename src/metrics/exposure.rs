@@ -15,7 +15,7 @@ pub(super) struct ExposureMeter<'a> {
     /// The assigned workers by node, and whether each one's process runs.
     workers: BTreeMap<(NodeId, WorkerRef), bool>,
     /// The faults on each node that has any, not counting background ones.
-    faults: BTreeMap<NodeId, SmallVec<[u32; 2]>>,
+    faults: BTreeMap<NodeId, SmallVec<u32, 2>>,
     exposed: Vec<Gauge>,
 }
 
@@ -82,7 +82,7 @@ impl<'a> ExposureMeter<'a> {
         }
     }
 
-    fn workers_on(&self, node: NodeId) -> SmallVec<[(WorkerRef, bool); 4]> {
+    fn workers_on(&self, node: NodeId) -> SmallVec<(WorkerRef, bool), 4> {
         let first = (node, WorkerRef { job: JobId(0), id: 0, count: 0 });
         let here = self.workers.range(first..).take_while(|((other, _), _)| *other == node);
         here.map(|(&(_, worker), &runs)| (worker, runs)).collect()

@@ -10,7 +10,7 @@ use crate::sim::{Event, ExitCause, JobId, Time, UnassignCause, WorkerRef};
 #[derive(Clone, Debug, Default)]
 struct Copies {
     /// The assignment count of each running process.
-    running: SmallVec<[u32; 2]>,
+    running: SmallVec<u32, 2>,
     needs_slot: bool,
 }
 

@@ -53,7 +53,7 @@ pub(crate) struct DataLink {
     pub settled_loss: [f64; 2],
     /// The delay each way.
     pub latency: f64,
-    pub bursts: SmallVec<[Burst; 1]>,
+    pub bursts: SmallVec<Burst, 1>,
 }
 
 impl DataLink {

@@ -53,7 +53,7 @@ pub const LOG_EVENTS: usize = 2_000_000;
 pub const DIAGNOSTICS: usize = 100;
 /// Retries of a call to ZooKeeper, or of a Thrift connect.
 pub const RETRIES: u64 = 1_000_000;
-/// A health check's probes to one target.
-pub const PROBES: u64 = 1_000;
+/// A health check's probes to one target. More would not end within Storm's 5 s.
+pub const PROBES: u64 = 200;
 /// The hosts that a health check probes.
 pub const PROBE_TARGETS: u64 = 20;

@@ -50,7 +50,8 @@ pub use timing::Timing;
 pub use units::{Range, Share};
 pub(crate) use {
     error::Advice, error::quoted, library::BuiltIn, overrides::scenario_key, storm_yaml::KEYS,
-    suggest::did_you_mean, text::Lines, text::read_text, units::ByteRate, units::Bytes, units::decimal_point,
+    suggest::did_you_mean, text::Lines, text::read_text, units::ByteRate, units::Bytes,
+    units::decimal_point,
 };
 
 /// A scenario file, read and checked, with every arm spelt out.

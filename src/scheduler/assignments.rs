@@ -12,7 +12,7 @@ use crate::sim::{Event, JobId, Slot, SupervisorId, UnassignCause, WorkerRef};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Worker {
     pub job: JobId,
-    pub executors: SmallVec<[u32; 2]>,
+    pub executors: SmallVec<u32, 2>,
 }
 
 /// One worker id of a job.

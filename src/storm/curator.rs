@@ -70,7 +70,7 @@ enum Found {
 struct Ephemeral {
     owner: Option<u32>,
     /// The events of the instant under way.
-    events: SmallVec<[SessionEvent; 8]>,
+    events: SmallVec<SessionEvent, 8>,
     client_events: VecDeque<ClientEvent<Found>>,
 }
 
@@ -109,7 +109,7 @@ impl Handler<Request, Found> for Ephemeral {
 #[derive(Debug)]
 pub(super) struct CuratorLoop {
     /// Events that have been worked out, and that the owner has yet to take.
-    events: SmallVec<[(Time, SessionEvent); EVENTS_AHEAD + 4]>,
+    events: SmallVec<(Time, SessionEvent), { EVENTS_AHEAD + 4 }>,
     phase: Phase,
     /// The next heartbeat or, while the process is down, its restart.
     timer: Time,

@@ -15,7 +15,7 @@ use crate::faults::Faults;
 use crate::sim::{Time, WorkerRef};
 
 /// Some of one supervisor's workers. Storm gives a supervisor four slots unless told otherwise.
-type Workers = SmallVec<[WorkerRef; 4]>;
+type Workers = SmallVec<WorkerRef, 4>;
 
 /// What an actor may read while it handles an input.
 #[derive(Clone, Copy)]
@@ -31,5 +31,5 @@ pub(crate) struct SupervisorAssignments {
     /// Rises with every change.
     version: u64,
     /// Each used port, with its worker.
-    slots: SmallVec<[(u8, WorkerRef); 4]>,
+    slots: SmallVec<(u8, WorkerRef), 4>,
 }

@@ -3,8 +3,8 @@
 use super::Env;
 use super::curator::{CuratorLoop, LoopConfig, SessionEvent};
 use crate::faults::FaultState;
-use crate::net::Link;
-use crate::sim::{ExitCause, Span, StreamKey, Time};
+use crate::net::Wire;
+use crate::sim::{ExitCause, Span, Time};
 
 /// A running worker asks ZooKeeper whether its topology is active, and exits if it cannot.
 const REFRESH_ACTIVE: LoopConfig = LoopConfig {
@@ -22,19 +22,20 @@ pub(super) struct Worker {
     wake_at: Time,
     faults: FaultState,
     started_at: Time,
-    session: StreamKey,
+    /// The session's wire, until the loop takes it.
+    wire: Option<Wire>,
     /// A worker needs this only once a fault reaches it. Until then it is up from its start.
     curator: Option<Box<CuratorLoop>>,
 }
 
 impl Worker {
-    pub fn start(env: Env<'_>, session: StreamKey, faults: FaultState) -> Self {
+    pub fn start(env: Env<'_>, wire: Wire, faults: FaultState) -> Self {
         let mut worker = Self {
             is_up: env.run.shortcuts && faults.is_harmless(),
             wake_at: Time::NEVER,
             faults,
             started_at: env.now,
-            session,
+            wire: Some(wire),
             curator: None,
         };
         if !worker.is_up {
@@ -101,12 +102,12 @@ impl Worker {
     }
 
     /// The loop as it was when the process started.
-    fn new_curator(&self, env: Env<'_>) -> Box<CuratorLoop> {
+    fn new_curator(&mut self, env: Env<'_>) -> Box<CuratorLoop> {
         let client = env.run.curator_config(env.run.setup.timing.supervisor_session);
         let mut curator = Box::new(CuratorLoop::new(
             REFRESH_ACTIVE,
             client,
-            env.run.wire(Link::default(), self.session),
+            self.wire.take().expect("the loop is made once"),
         ));
         curator.set_faults(self.started_at, &self.faults);
         curator.start(self.started_at);

@@ -11,8 +11,9 @@ use crate::scenario::{Load, Shuffle};
 const ACK_BYTES: f64 = 30.0;
 /// The spout's first message, one from each bolt, and the acker's answer.
 const ACKS_PER_TUPLE: f64 = 4.0;
-/// The spout's `RotatingMap` turns once in a message timeout, so a lost tuple stays for one to two.
-const TIMEOUTS_HELD: f64 = 1.5;
+/// The spout's `RotatingMap` turns once in a message timeout, and fails a tuple at its second turn. A
+/// full spout refills its slots just after a turn, so its lost tuples stay for two whole timeouts.
+const TIMEOUTS_HELD: f64 = 2.0;
 
 /// How far a tuple travels.
 struct Route {

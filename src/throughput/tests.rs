@@ -87,9 +87,9 @@ fn shares(load: &Load, links: &[DataLink], congestion: Congestion) -> [f64; 2] {
 #[test]
 fn a_missing_worker_costs_what_littles_law_says() {
     // Each of five spouts emits 60 tuples a second. Of a live one's, (4/5)^3 are acked, and the
-    // others are pending for 45 s.
+    // others are pending for 60 s.
     let load = Load { traffic: 60.0 * 2120.0 * 0.8, ..Load::default() };
-    let emitted = 1000.0 / (60.0 * (1.0 - 0.512) * 45.0);
+    let emitted = 1000.0 / (60.0 * (1.0 - 0.512) * 60.0);
     let share = storm::share(&load, 5, &groups(&vec![DataLink::default(); 4], Congestion::Cubic));
     assert!((share - 0.8 * 0.512 * emitted).abs() < 1e-9, "{share}");
 }

@@ -160,7 +160,7 @@ pub struct Tree<B> {
     names: Vec<Name>,
     extras: Vec<Extras>,
     /// Every path at which a session created an ephemeral. Another znode may be there by now.
-    ephemerals: BTreeMap<SessionId, SmallVec<[PathId; 2]>>,
+    ephemerals: BTreeMap<SessionId, SmallVec<PathId, 2>>,
     /// Closed sessions, whose watches are dropped as they come up.
     closed: Vec<bool>,
     fired: Vec<WatchEvent>,
@@ -298,8 +298,8 @@ impl<B: Clone> Tree<B> {
         session: SessionId,
         ops: impl IntoIterator<Item = Op<B>>,
     ) -> Result<Vec<OpResult>, (usize, TreeError)> {
-        let (mut results, mut changes) = (Vec::new(), SmallVec::<[_; 8]>::new());
-        let mut undo = SmallVec::<[_; 8]>::new();
+        let (mut results, mut changes) = (Vec::new(), SmallVec::<_, 8>::new());
+        let mut undo = SmallVec::<_, 8>::new();
         for (index, op) in ops.into_iter().enumerate() {
             let path = self.target(&op);
             undo.extend(

@@ -9,4 +9,5 @@ mod recorded_runs;
 mod resource_aware;
 mod run;
 mod sessions;
+mod storm;
 mod throughput;

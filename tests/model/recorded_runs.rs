@@ -14,7 +14,6 @@ use crate::run::Run;
 use crate::throughput::{Row, number, rows};
 
 const SEEDS: usize = 1000;
-const LOSS_STARTS: f64 = 60.0;
 const LOSSY_NODES: f64 = 3.0;
 /// Where the lossy nodes stood in Storm's order of supervisor ids, which was the same in every run.
 const LOSSY_RANKS: [usize; 3] = [0, 1, 5];
@@ -32,7 +31,11 @@ const FIGURES: [Figure; 7] = [
     (
         "first ban",
         |row| Some(ban_times(row)?.first().copied().unwrap_or(f64::INFINITY)),
-        |run| run.times("banned").first().map_or(f64::INFINITY, |at| at - LOSS_STARTS),
+        |run| {
+            run.times("banned")
+                .first()
+                .map_or(f64::INFINITY, |at| at - run.times("fault_started")[0])
+        },
     ),
     (
         "incomplete time",
@@ -71,9 +74,9 @@ fn ban_times(row: &Row) -> Option<Vec<f64>> {
 
 /// The recorded cluster with a run's settings, for as long as its loss lasted.
 pub fn setup_of(row: &Row) -> Setup {
-    let (scenario, loss) = match row.get("loss_pct") {
-        Some(loss) => ("storm-throughput", loss.as_str()),
-        None => ("storm-lab", "50"),
+    let (scenario, loss_starts, loss) = match row.get("loss_pct") {
+        Some(loss) => ("storm-throughput", 67.0, loss.as_str()),
+        None => ("storm-lab", 60.0, "50"),
     };
     let check = "loss: 10%, probes: 50, targets: 4";
     let settings =
@@ -92,7 +95,7 @@ pub fn setup_of(row: &Row) -> Setup {
         settings,
         format!("faults.0.loss={loss}%"),
         format!("faults.0.for={seconds}s"),
-        format!("duration={}s", LOSS_STARTS + seconds),
+        format!("duration={}s", loss_starts + seconds),
     ];
     let source = Source::read(format!("scenarios/{scenario}.yaml")).unwrap();
     source.load(&overrides.map(|it| it.parse().unwrap())).unwrap().base

@@ -28,7 +28,7 @@ fn recorded_cluster(loss_pct: f64, seconds: f64, more: &[String]) -> Setup {
     let fault = [
         format!("faults.0.loss={loss_pct}%"),
         format!("faults.0.for={seconds}s"),
-        format!("duration={}s", 60.0 + seconds),
+        format!("duration={}s", 67.0 + seconds),
     ];
     let overrides = fault.iter().chain(more).map(|it| it.parse().unwrap()).collect_vec();
     Source::read("scenarios/storm-throughput.yaml").unwrap().load(&overrides).unwrap().base

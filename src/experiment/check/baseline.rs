@@ -42,9 +42,6 @@ pub(super) struct StoredScenario {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct StoredArm {
     pub has_blacklist: bool,
-    /// No key of the settings gives this. Releases up to 0.2.0 did not store it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub places_by_resources: Option<bool>,
     pub settings: Settings,
     /// `seed`, then the metrics' names.
     columns: String,
@@ -104,7 +101,6 @@ impl StoredArm {
         };
         Self {
             has_blacklist: arm.has_blacklist(),
-            places_by_resources: Some(arm.setup.places_by_resources),
             settings: settings::of(&arm.setup, &results.scenario.gate),
             columns: format!("seed {}", samples().map(|(metric, _)| metric.name()).join(" ")),
             runs: results.seeds.all().enumerate().map(row).collect(),

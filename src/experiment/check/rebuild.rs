@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::CheckError;
 use super::baseline::StoredArm;
 use super::settings::{self, Settings};
-use crate::scenario::{Job, Protocol, Scenario, Setup, StrategyName};
+use crate::scenario::{Job, Protocol, Scenario, Scheduler, Setup, StrategyName};
 use crate::sim::Span;
 
 /// The default of `barrier_every` in model version 1.
@@ -37,6 +37,7 @@ impl Rerun {
         for old in &mut stored.jobs {
             let Some(new) = by_name.get(&old.name) else { continue };
             self.takes_load |= std::mem::replace(&mut old.load, new.load) != new.load;
+            self.takes_load |= std::mem::replace(&mut old.jar, new.jar) != new.jar;
             if has_storm_yaml && new.protocol == Protocol::Storm && is_plain_twister2(old, new) {
                 (old.protocol, old.barrier_every) = (Protocol::Storm, None);
                 self.takes_protocol = true;
@@ -65,19 +66,20 @@ pub(super) fn rebuild(
 ) -> Result<(Setup, Settings), CheckError> {
     let (mut setup, gate) = Setup::from_stored(&stored[name].settings)
         .map_err(|cause| CheckError::UnreadableSettings { arm: name.to_owned(), cause })?;
-    setup.places_by_resources =
-        stored[name].places_by_resources.unwrap_or_else(|| placed_by_resources(stored, scenario));
+    if !stored[name].settings.contains_key("scheduler") && was_resource_aware(stored, scenario) {
+        setup.scheduler = Scheduler::ResourceAware;
+    }
     complete(&mut setup);
     let settings = settings::of(&setup, &gate);
     Ok((setup, settings))
 }
 
-/// Infers what earlier releases did not store. A strategy that every arm overrides left no trace
+/// Infers the scheduler, which earlier releases did not store. A strategy that every arm overrides left no trace
 /// in their baselines, so it is taken to be as it is now.
-fn placed_by_resources(stored: &BTreeMap<String, StoredArm>, scenario: &Scenario) -> bool {
+fn was_resource_aware(stored: &BTreeMap<String, StoredArm>, scenario: &Scenario) -> bool {
     let strategy = StrategyName::ResourceAware;
     let stored_as = serde_json::json!(strategy);
     stored.values().any(|arm| arm.settings.get("blacklist.strategy") == Some(&stored_as))
-        || scenario.base.places_by_resources
+        || scenario.base.blacklist.strategy == strategy
             && scenario.arms.iter().all(|arm| arm.setup.blacklist.strategy != strategy)
 }

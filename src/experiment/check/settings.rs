@@ -9,13 +9,14 @@ use serde_json::Value;
 use crate::scenario::{Gate, Setup};
 
 /// The keys that say how hard the test is, as opposed to what is being tested.
-const TEST_KEYS: [&str; 3] = ["duration", "faults", "stable_for"];
+const TEST_KEYS: [&str; 4] = ["duration", "faults", "actions", "stable_for"];
 
 /// The keys of a job that decide whether the job is running when the faults come.
 const JOB_TEST_KEYS: [&str; 3] = ["submit_at", "kill_at", "work"];
 
 /// The keys of a job that decide how much a bad link slows it.
-const LOAD_KEYS: [&str; 5] = ["traffic", "tuple_size", "max_pending", "message_timeout", "shuffle"];
+const LOAD_KEYS: [&str; 6] =
+    ["traffic", "jar", "tuple_size", "max_pending", "message_timeout", "shuffle"];
 
 pub(super) type Settings = BTreeMap<String, Value>;
 

@@ -130,7 +130,7 @@ impl Space {
             self.grid.axes()[axis].values().get(position)?;
             Some(self.grid.moved(from, axis, position)).filter(|&to| self.blacklists[to].is_some())
         };
-        std::iter::successors(Some(point).filter(|_| self.is_on_grid(point)), next).skip(1)
+        std::iter::successors(self.is_on_grid(point).then_some(point), next).skip(1)
     }
 
     pub fn neighbours(&self, point: usize) -> impl Iterator<Item = usize> {

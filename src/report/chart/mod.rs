@@ -70,7 +70,7 @@ impl Chart {
         let mut encoder = png::Encoder::new(&mut file, size.0, size.1);
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
-        encoder.set_filter(png::FilterType::Up);
+        encoder.set_filter(png::Filter::Up);
         encoder.write_header().and_then(|mut out| out.write_image_data(&pixels)).expect(IN_MEMORY);
         file
     }

@@ -79,7 +79,7 @@ pub(super) fn check_notes(checked: &Checked) -> Vec<String> {
         rerun.model_version
     ));
     notes.extend(rerun.takes_load.then(|| {
-        "That model had no traffic, so on both sides the jobs have the traffic and tuple settings that the scenario now gives.".to_owned()
+        "That model had no traffic, so on both sides the jobs have the traffic, jar and tuple settings that the scenario now gives.".to_owned()
     }));
     notes.extend(rerun.takes_protocol.then(|| {
         "Jobs beside a storm.yaml were Twister2 by default then and are Storm now, so both sides run them as Storm.".to_owned()

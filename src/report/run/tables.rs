@@ -177,8 +177,8 @@ fn faults(results: &Results) -> Table {
         let cell = |arm: &ArmResults| {
             let (_, fault) = arm.faults().find(|(other, _)| *other == index)?;
             let median = text::quantile(Convergence, &fault.convergence, 0.5);
-            Some(format!("{median} (from {})", text::duration(fault.start)))
-                .filter(|_| !fault.convergence.is_empty())
+            (!fault.convergence.is_empty())
+                .then(|| format!("{median} (from {})", text::duration(fault.start)))
         };
         row(format!("faults.{index}"), results.arms.iter().map(cell))
     });

@@ -13,7 +13,7 @@ pub fn run_text(results: &Results, varied: Option<&Varied>) -> String {
         vec![lines([heading.as_str()].into_iter().chain(scenario.description.trim().lines()))];
     for (index, table) in tables(results).into_iter().chain(varied.map(varied_table)).enumerate() {
         let Table { title, header, rows, keys, notes } = table;
-        let title = lines(Some(title).filter(|_| index > 0));
+        let title = lines((index > 0).then_some(title));
         blocks.push(title + &text::split_table(&header, &rows, keys) + &lines(notes));
     }
     blocks.extend([lines(notes(results)), lines(verdict(results)), replays(results)]);

@@ -5,7 +5,6 @@ mod resource_aware;
 
 pub(super) use even::EvenScheduler;
 pub(super) use resource_aware::{Precedence, ResourceAwareScheduler};
-use smallvec::smallvec;
 
 use super::assignments::{Assignments, Topology, Worker};
 use super::slots::{Slots, State};
@@ -67,7 +66,7 @@ pub(super) fn pin(
             .filter(|&it| placement.has_resources(&slots.get(it), assignments.job(job)))
             .find_map(|supervisor| slots.first_free(supervisor));
         if let Some(slot) = slot.filter(|_| assignments.job(job).unplaced.contains(&id)) {
-            assignments.occupy(slots, slot, Worker { job, executors: smallvec![id] });
+            assignments.occupy(slots, slot, Worker { job, executors: [id].into() });
         }
     }
 }

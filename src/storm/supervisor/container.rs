@@ -2,7 +2,8 @@
 
 use super::{Output, ProcessInput};
 use crate::faults::FaultState;
-use crate::sim::{ExitCause, Slot, Span, StreamKey, Time, WorkerRef};
+use crate::net::Wire;
+use crate::sim::{ExitCause, Slot, Span, Time, WorkerRef};
 use crate::storm::Env;
 use crate::storm::worker::Worker;
 
@@ -51,7 +52,7 @@ impl Container {
         env: Env<'_>,
         worker: WorkerRef,
         slot: Slot,
-        session: StreamKey,
+        session: Wire,
         monitor: Monitor,
         [deadline, reachable_at]: [Time; 2],
     ) -> Self {

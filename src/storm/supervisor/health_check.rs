@@ -5,13 +5,18 @@ use crate::scenario::HealthCheck;
 use crate::sim::{NodeId, Purpose, Span, SupervisorId, Time};
 use crate::storm::Env;
 
-/// A supervisor runs its scripts this often, and first this long after its start.
-pub(super) const CHECK_EVERY: Span = Span::from_secs(30);
+/// A supervisor runs its scripts this long after its start, and after their last run.
+const CHECK_PAUSE: Span = Span::from_secs(30);
 /// How often a restart guard tries the script.
 pub(super) const GUARD_EVERY: Span = Span::from_secs(5);
 const PROBE_EVERY: Span = Span::from_millis(20);
 /// `storm.health.check.timeout.ms`.
 const TIMEOUT: Span = Span::from_secs(5);
+
+/// The time from one result to the next.
+pub(super) fn period(check: &HealthCheck) -> Span {
+    CHECK_PAUSE + PROBE_EVERY * i64::from(check.probes)
+}
 
 /// The master is always a target, so the check passes for as long as the path to it is clean.
 pub(super) fn could_fail(env: Env<'_>, node: NodeId) -> bool {

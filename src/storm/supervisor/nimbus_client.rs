@@ -40,7 +40,7 @@ impl NimbusClient {
         }
     }
 
-    /// The polls' wire. Downloads start from the round-trip times in its cache.
+    /// The polls' wire. Downloads and Storm workers start from the round-trip times in its cache.
     pub fn wire(&self) -> &Wire {
         self.sync.wire()
     }

@@ -1,6 +1,6 @@
 //! The supervisor's process and its ephemeral znode, which is what Nimbus takes for its presence.
 
-use super::health_check::{self, CHECK_EVERY, GUARD_EVERY};
+use super::health_check::{self, GUARD_EVERY};
 use crate::faults::FaultState;
 use crate::net::Link;
 use crate::scenario::{Client, Crash};
@@ -197,16 +197,12 @@ impl SupervisorSession {
 
     fn next_check(&self, env: Env<'_>) -> Time {
         let node = env.run.setup.cluster.host_of(self.supervisor);
-        if env.run.setup.health_check.is_none()
-            || !self.status.is_ready
-            || !health_check::could_fail(env, node)
-        {
-            return Time::NEVER;
-        }
+        let could_fail = |_: &_| self.status.is_ready && health_check::could_fail(env, node);
+        let Some(check) = env.run.setup.health_check.filter(could_fail) else { return Time::NEVER };
+        let period = health_check::period(&check);
         let phases = env.run.key(Purpose::SupervisorPhases, self.supervisor.0).incarnation(2);
-        let started =
-            self.status.since.unwrap_or_else(|| Time::at(phases.stream().within(CHECK_EVERY)));
-        env.now.next_on_grid(started, CHECK_EVERY)
+        let started = self.status.since.unwrap_or_else(|| Time::at(phases.stream().within(period)));
+        env.now.next_on_grid(started, period)
     }
 }
 

@@ -131,7 +131,7 @@ impl Slots {
             if matches!(assignment.state, SlotState::Launching(at) if at <= env.now)
                 && !env.faults.node(self.node).paused
             {
-                self.finish_launch(env, index, out);
+                self.finish_launch(env, index, wire, out);
             }
         }
         let mut exits = Vec::new();
@@ -225,7 +225,7 @@ impl Slots {
         outcome
     }
 
-    fn finish_launch(&mut self, env: Env<'_>, index: usize, out: &mut Vec<Output>) {
+    fn finish_launch(&mut self, env: Env<'_>, index: usize, wire: &Wire, out: &mut Vec<Output>) {
         let assignment = &mut self.assignments[index];
         let worker = assignment.worker;
         let slot = Slot { supervisor: self.supervisor, port: assignment.port };
@@ -248,7 +248,7 @@ impl Slots {
         self.containers.push(if env.run.is_storm(worker) {
             let deadline = self.monitor.check_after(assignment.start_deadline(env).max(env.now));
             let times = [deadline, assignment.reachable_at(env)];
-            Container::start_storm(env, worker, slot, session, self.monitor, times)
+            Container::start_storm(env, worker, slot, wire.fork(session), self.monitor, times)
         } else {
             Container::start_twister2(worker, slot, out)
         });

@@ -10,7 +10,6 @@ mod search;
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use smallvec::smallvec;
 
 use self::eviction::Plan;
 use self::mirror::Mirror;
@@ -130,7 +129,7 @@ fn carry_out(plan: Plan, job: JobId, slots: &mut Slots, assignments: &mut Assign
     let ids = assignments.job(job).unplaced.iter().copied().collect_vec();
     for (id, supervisor) in ids.into_iter().zip(plan.supervisors) {
         let slot = slots.first_free(supervisor).expect("the search counted a free slot");
-        assignments.occupy(slots, slot, Worker { job, executors: smallvec![id] });
+        assignments.occupy(slots, slot, Worker { job, executors: [id].into() });
     }
 }
 
