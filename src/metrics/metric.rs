@@ -130,7 +130,7 @@ metrics! {
     SupervisorDisconnects: Count, Cluster, Exact, [];
     /// Time without a znode, summed over supervisors.
     SupervisorAbsence: Seconds, Cluster, Exact, [Mean];
-    /// Supervisors that exited on a ZooKeeper error.
+    /// Supervisors that exited by themselves.
     SupervisorExits: Count, Cluster, Exact, [MeanIfAny];
     /// Bans begun.
     Bans: Count, Cluster, Exact, [Mean];

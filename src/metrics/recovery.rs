@@ -39,7 +39,7 @@ impl History {
         self.disruptions.last().is_some_and(|last| last.end == Time::NEVER)
     }
 
-    /// Lays the disruption under way at a fault's door. It is a relapse if the fault brought one before.
+    /// Puts the disruption under way down to a fault. It is a relapse if the fault brought one before.
     fn blame(&mut self, fault: u32) {
         let latest = self.disruptions.len() - 1;
         self.is_timed |= *self.brought.entry(fault).or_insert(latest) == latest;
