@@ -6,20 +6,13 @@ seeds: 200
 stable_for: 50s
 cluster:
   slots: 2
-  # The supervisors were started together, 67 s before the loss.
-  hosts:
-    - { name: node1, joins_at: 0s }
-    - { name: node2, joins_at: 0s }
-    - { name: node3, joins_at: 0s }
-    - { name: node4, joins_at: 0s }
-    - { name: node5, joins_at: 0s }
-    - { name: node6, joins_at: 0s }
+  hosts: [{ name: node1 }, { name: node2 }, { name: node3 }, { name: node4 }, { name: node5 }, { name: node6 }]
 jobs:
   # The real topology was assigned 60 s before the loss, so its launch grace still ran.
   - name: lab
     workers: 5
     protocol: storm
-    submit_at: 2s
+    submit_at: 0s
     placement: [node2, node4, node3, node5, node1]
     # Each worker's 60 tuples a second make two hops and four acks, and a fifth of those stay local.
     traffic: 102KB/s
@@ -28,7 +21,7 @@ jobs:
     max_pending: 1000
     shuffle: even
 faults:
-  - { at: 67s, for: 10m, nodes: [node2, node4, node6], loss: 40% }
+  - { at: 1m, for: 10m, nodes: [node2, node4, node6], loss: 40% }
 # A JVM took 3-20 s to start there, and 11 s at the median. A supervisor was started 5 s after it exited.
 timing: { worker_start: 3s..20s, supervisor_restart: 16s }
 arms:

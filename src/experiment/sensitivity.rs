@@ -170,7 +170,7 @@ mod tests {
         let (scenario, runs) = (scenario(changes), Cell::new(0));
         let rerun = |arms: &[Arm], seeds| {
             let traffic = arms[0].setup.jobs[0].load.traffic / 1e6;
-            let changed = crate::Scenario { arms: arms.to_vec(), ..scenario.clone() };
+            let changed = crate::scenario::Scenario { arms: arms.to_vec(), ..scenario.clone() };
             let experiment = Experiment::new(&changed).seeds(seeds);
             runs.set(runs.get() + experiment.runs());
             Ok(fixture::results_of(&experiment, |arm, _, seed| {

@@ -1,7 +1,6 @@
 //! Turns what is true of each job into the events that tell of its throughput and its disruptions.
 
-use crate::context::RunContext;
-use crate::scenario::Protocol;
+use crate::scenario::{Job, Protocol};
 use crate::sim::{Event, JobId, Time};
 
 /// A job is healthy while all its workers run and it processes at least this share of its input.
@@ -55,9 +54,9 @@ pub(crate) struct JobHealth {
 }
 
 impl JobHealth {
-    pub fn new(run: &RunContext<'_>) -> Self {
-        let jobs = run.setup.jobs.iter().map(|job| Status {
-            expected_at: run.expected_healthy_at(job),
+    pub fn new(jobs: &[Job], expected_at: impl Fn(&Job) -> Time) -> Self {
+        let jobs = jobs.iter().map(|job| Status {
+            expected_at: expected_at(job),
             needs_all: job.protocol == Protocol::Twister2,
             state: State::default(),
             reported: None,

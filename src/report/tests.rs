@@ -184,6 +184,7 @@ fn the_verdict_says_what_is_summed_who_suffers_and_what_is_guessed() {
             "tuple_size": { "value": 1000.0, "jobs": 1 },
             "max_pending": { "value": 1000, "jobs": 1 },
             "shuffle": { "value": "even", "jobs": 1 },
+            "jar": { "value": 50e6, "jobs": 1 },
             "catch_up_rate": { "value": 2.0, "jobs": 1 },
         })
     );

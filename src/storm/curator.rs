@@ -119,6 +119,7 @@ pub(super) struct CuratorLoop {
     /// Whether this session's last write found the znode its own; `None` before the first.
     owns_znode: Option<bool>,
     paused: bool,
+    changes_id: bool,
     /// A bare client has none of Storm's start-up calls, and never exits.
     is_bare: bool,
     config: LoopConfig,
@@ -137,6 +138,7 @@ impl CuratorLoop {
             request: Request::Read,
             owns_znode: None,
             paused: false,
+            changes_id: false,
             is_bare: client.retry == Retry::Never,
             config,
             znode: Ephemeral::default(),
@@ -165,9 +167,10 @@ impl CuratorLoop {
         self.owns_znode = None;
     }
 
-    /// Ends the process in good order, which closes its session if it is connected.
+    /// Ends the process in good order. Its shutdown hook has one second to close the session, so a
+    /// request that is lost leaves the session to expire.
     pub fn shut_down(&mut self, now: Time) {
-        self.client.close(now, &mut self.znode);
+        self.client.ask_to_close(now, &mut self.znode);
         self.kill(now);
     }
 
@@ -181,9 +184,8 @@ impl CuratorLoop {
     }
 
     /// The next process has another id, so the znode of the last is nothing to it.
-    pub fn change_id(&mut self, now: Time) {
-        self.znode.owner.take().inspect(|_| self.znode.events.push(SessionEvent::ZnodeDeleted));
-        self.react(now);
+    pub fn change_id(&mut self) {
+        self.changes_id = true;
     }
 
     pub fn set_faults(&mut self, now: Time, faults: &FaultState) {
@@ -257,6 +259,9 @@ impl CuratorLoop {
     fn fire(&mut self, now: Time) {
         if self.is_up() {
             return self.make_calls(now, self.config.calls);
+        }
+        if std::mem::take(&mut self.changes_id) && self.znode.owner.take().is_some() {
+            self.znode.events.push(SessionEvent::ZnodeDeleted);
         }
         self.znode.events.push(SessionEvent::Started);
         self.client.start(now);

@@ -71,7 +71,7 @@ impl<'a> World<'a> {
                 .collect(),
             jobs: setup.jobs.iter().map(|_| Job::default()).collect(),
             throughput: Throughput::new(setup),
-            health: JobHealth::new(&run),
+            health: JobHealth::new(&setup.jobs, |job| run.expected_healthy_at(job)),
             attribution: Attribution::new(setup),
             supervisor_outputs: Vec::new(),
             run,

@@ -185,13 +185,17 @@ impl<Q: Clone, R> Client<Q, R> {
 
     /// The process asks the server to end its session, and stops without waiting for the answer.
     pub fn close(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
-        let connected = self.is_connected();
-        if connected {
+        self.ask_to_close(now, handler);
+        self.drop_handle(now, self.is_connected());
+        self.stop(now);
+    }
+
+    /// Sends the request alone. It counts only if it arrives before the client is stopped.
+    pub fn ask_to_close(&mut self, now: Time, handler: &mut impl Handler<Q, R>) {
+        if self.is_connected() {
             self.write(now, ClientPacket::Close);
             self.serve(now, handler);
         }
-        self.drop_handle(now, connected);
-        self.stop(now);
     }
 
     #[inline]

@@ -69,7 +69,7 @@ expect: [none.jobs.clicks.downtime.max == 4m, none.jobs.idle.downtime.max == 0]"
 fn other_traffic_gives_what_setting_it_would_on_those_seeds() {
     let project = Project::new("observed: { convergence: 5m }");
     let run = |flags: &str| {
-        let loss = "faults.0={ at: 1m, for: 30m, racks: [rack-1], loss: 12% }";
+        let loss = "faults.0={ at: 1m, for: 30m, racks: [rack-1], loss: 7% }";
         project.flapsim(&format!("run flaps.yaml --no-report --set '{loss}' {flags}")).exits(0)
     };
     let guessed = run("--json").json();

@@ -115,7 +115,7 @@ fn old_shards_merge_marked_with_their_model() {
     let merge = "merge one two --metric downtime,peak_lag --out all";
     let table = project.flapsim(merge).exits(0).says("do not compare").out;
     assert!(table.starts_with("flaps: means of 3 seeds on model version 1\n"), "{table}");
-    assert!(table.trim_end().ends_with(" -"), "{table}");
+    assert!(table.lines().any(|row| row.ends_with(" -")), "{table}");
     assert_eq!(project.read("all/sweep.csv"), include_str!("../stored/0.1.0/sweep.csv"));
     assert!(project.read("all/sweep-downtime.svg").contains("on model version 1"));
     assert!(!project.path("all/sweep-peak_lag.svg").exists());

@@ -160,17 +160,8 @@ fn a_worker_that_never_starts_is_dead_after_the_launch_timeout() {
 }
 
 #[test]
-fn the_workers_of_a_dead_supervisor_are_copied_under_storm_and_left_alone_under_twister2() {
+fn the_twister2_workers_of_a_dead_supervisor_are_left_alone() {
     let fault = "{ at: 10m, for: 5m, nodes: [node-1], crash: supervisor }";
-    for run in Run::each(&small(STORM, fault, "")) {
-        let (copy_started, old_killed) = (run.time("worker_started"), run.time("worker_exited"));
-        assert_within(old_killed, 900.0, 910.0);
-        assert_near(run.value(Metric::DuplicateTime), old_killed - copy_started);
-        assert_eq!(
-            [Metric::Downtime, Metric::LiveReassignments].map(|it| run.value(it)),
-            [10.0, 1.0]
-        );
-    }
     for run in Run::each(&small("", fault, "")) {
         assert_eq!(
             [Metric::Downtime, Metric::Restarts, Metric::Exposure].map(|it| run.value(it)),

@@ -74,9 +74,14 @@ fn ban_times(row: &Row) -> Option<Vec<f64>> {
 
 /// The recorded cluster with a run's settings, for as long as its loss lasted.
 pub fn setup_of(row: &Row) -> Setup {
-    let (scenario, loss_starts, loss) = match row.get("loss_pct") {
-        Some(loss) => ("storm-throughput", 67.0, loss.as_str()),
-        None => ("storm-lab", 60.0, "50"),
+    let (scenario, loss_starts, mut overrides) = match row.get("loss_pct") {
+        None => ("storm-lab", 60.0, Vec::new()),
+        Some(loss) => {
+            // The supervisors were started together, which fixed the times of their health checks.
+            let joins = (0..6).map(|host| format!("cluster.hosts.{host}.joins_at=0s"));
+            let rest = ["jobs.0.submit_at=2s".to_owned(), format!("faults.0.loss={loss}%")];
+            ("storm-throughput", 67.0, joins.chain(rest).collect())
+        }
     };
     let check = "loss: 10%, probes: 50, targets: 4";
     let settings =
@@ -91,14 +96,14 @@ pub fn setup_of(row: &Row) -> Setup {
             other => panic!("the settings of {other} are unknown"),
         };
     let seconds = number(row, "loss_secs");
-    let overrides = [
+    overrides.extend([
         settings,
-        format!("faults.0.loss={loss}%"),
+        format!("faults.0.at={loss_starts}s"),
         format!("faults.0.for={seconds}s"),
         format!("duration={}s", loss_starts + seconds),
-    ];
+    ]);
     let source = Source::read(format!("scenarios/{scenario}.yaml")).unwrap();
-    source.load(&overrides.map(|it| it.parse().unwrap())).unwrap().base
+    source.load(&overrides.iter().map(|it| it.parse().unwrap()).collect_vec()).unwrap().base
 }
 
 /// The seed decides the order of the ids, so the loss goes to the nodes that hold the recorded places

@@ -199,8 +199,8 @@ fn the_restart_guard_keeps_a_supervisor_out_of_the_fault() {
         cluster("", &format!("{fault}\nhealth_check: {{ guard_restart: {guard} }}"))
     };
     for run in Run::each(&lossy(true)) {
-        assert_within(run.time("supervisor_exited"), 300.0, 331.0);
-        assert_near(run.time("worker_exited"), run.time("supervisor_exited"));
+        assert_within(run.time("worker_exited"), 300.0, 331.0);
+        assert_near(run.time("worker_exited") + 3.0, run.time("supervisor_exited"));
         assert_within(run.time("supervisor_started"), 1500.0, 1505.0);
     }
     assert!(Run::each(&lossy(false)).all(|run| run.times("supervisor_exited").len() > 10));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flapsim::scenario::{Setup, Source};
+use flapsim::scenario::{Effect, Setup, Source};
 use flapsim::sim::Event;
 use flapsim::{Experiment, Metric, Scenario, Seeds};
 use itertools::Itertools;
@@ -28,7 +28,7 @@ fn recorded_cluster(loss_pct: f64, seconds: f64, more: &[String]) -> Setup {
     let fault = [
         format!("faults.0.loss={loss_pct}%"),
         format!("faults.0.for={seconds}s"),
-        format!("duration={}s", 67.0 + seconds),
+        format!("duration={}s", 60.0 + seconds),
     ];
     let overrides = fault.iter().chain(more).map(|it| it.parse().unwrap()).collect_vec();
     Source::read("scenarios/storm-throughput.yaml").unwrap().load(&overrides).unwrap().base
@@ -250,7 +250,10 @@ fn the_jobs_figures_add_up_to_the_runs() {
 fn without_traffic_downtime_is_the_control_planes() {
     (0..300).into_par_iter().for_each(|case| {
         let yaml = generate(case).yaml.replace("stall: true", "pause: true");
-        let (with_traffic, mut without) = (setup(&yaml), setup(&yaml));
+        let mut with_traffic = setup(&yaml);
+        // A rebalance stops a job whose workers all run, as a stall does.
+        with_traffic.faults.retain(|fault| fault.effect != Effect::Rebalance);
+        let mut without = with_traffic.clone();
         without.jobs.iter_mut().for_each(|job| job.load.traffic = 0.0);
         let run = Run::attempt(&without, case, false).unwrap();
         assert_near(run.value(Metric::Downtime), run.value(Metric::IncompleteTime));

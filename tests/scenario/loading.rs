@@ -61,9 +61,12 @@ fn rates_sizes_and_weights_are_read_in_their_usual_spellings() {
 
 #[test]
 fn only_a_default_that_bears_on_results_is_a_guess() {
-    assert_eq!(storm_job("").guesses, ["traffic", "tuple_size", "max_pending", "shuffle"]);
-    assert_eq!(storm_job("traffic: 1MB/s, shuffle: even").guesses, ["tuple_size", "max_pending"]);
-    assert_eq!(storm_job("traffic: 0").guesses, [""; 0]);
+    assert_eq!(storm_job("").guesses, ["traffic", "tuple_size", "max_pending", "shuffle", "jar"]);
+    assert_eq!(
+        storm_job("traffic: 1MB/s, shuffle: even").guesses,
+        ["tuple_size", "max_pending", "jar"]
+    );
+    assert_eq!(storm_job("traffic: 0, jar: 1MB").guesses, [""; 0]);
     assert_eq!(load("jobs: [{ name: a, workers: 1 }]").base.jobs[0].guesses, [""; 0]);
 }
 

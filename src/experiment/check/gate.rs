@@ -86,7 +86,7 @@ impl Gated {
                     rerun.complete(old, &arm.setup, scenario.storm_yaml.is_some());
                 }
             };
-            let (to_run, before) = match rebuild(name, &stored.arms, scenario, complete) {
+            let (to_run, before) = match rebuild(name, old, complete) {
                 Ok((setup, settings)) => (rerun.map(|_| setup), settings),
                 Err(error) if rerun.is_some() => return Err(error),
                 // A program can store settings that no file may have, and its results still hold.

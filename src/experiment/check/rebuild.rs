@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::CheckError;
 use super::baseline::StoredArm;
 use super::settings::{self, Settings};
-use crate::scenario::{Job, Protocol, Scenario, Scheduler, Setup, StrategyName};
+use crate::scenario::{Job, Protocol, Setup};
 use crate::sim::Span;
 
 /// The default of `barrier_every` in model version 1.
@@ -27,12 +27,13 @@ impl Rerun {
         Self { model_version, takes_load: false, takes_protocol: false }
     }
 
-    /// Gives stored jobs what the scenario says of them and model version 1 could not. Otherwise
+    /// Gives a stored arm what the scenario says of it and model version 1 could not. Otherwise
     /// the two sides would differ in a way that is no change to the cluster.
     pub(super) fn complete(&mut self, stored: &mut Setup, now: &Setup, has_storm_yaml: bool) {
         if self.model_version > 1 {
             return;
         }
+        stored.scheduler = now.scheduler;
         let by_name: BTreeMap<_, _> = now.jobs.iter().map(|job| (&job.name, job)).collect();
         for old in &mut stored.jobs {
             let Some(new) = by_name.get(&old.name) else { continue };
@@ -60,26 +61,12 @@ fn is_plain_twister2(job: &Job, storm: &Job) -> bool {
 /// A stored arm's setup and settings, in which every key that is new since has its default.
 pub(super) fn rebuild(
     name: &str,
-    stored: &BTreeMap<String, StoredArm>,
-    scenario: &Scenario,
+    stored: &StoredArm,
     complete: impl FnOnce(&mut Setup),
 ) -> Result<(Setup, Settings), CheckError> {
-    let (mut setup, gate) = Setup::from_stored(&stored[name].settings)
+    let (mut setup, gate) = Setup::from_stored(&stored.settings)
         .map_err(|cause| CheckError::UnreadableSettings { arm: name.to_owned(), cause })?;
-    if !stored[name].settings.contains_key("scheduler") && was_resource_aware(stored, scenario) {
-        setup.scheduler = Scheduler::ResourceAware;
-    }
     complete(&mut setup);
     let settings = settings::of(&setup, &gate);
     Ok((setup, settings))
-}
-
-/// Infers the scheduler, which earlier releases did not store. A strategy that every arm overrides left no trace
-/// in their baselines, so it is taken to be as it is now.
-fn was_resource_aware(stored: &BTreeMap<String, StoredArm>, scenario: &Scenario) -> bool {
-    let strategy = StrategyName::ResourceAware;
-    let stored_as = serde_json::json!(strategy);
-    stored.values().any(|arm| arm.settings.get("blacklist.strategy") == Some(&stored_as))
-        || scenario.base.blacklist.strategy == strategy
-            && scenario.arms.iter().all(|arm| arm.setup.blacklist.strategy != strategy)
 }

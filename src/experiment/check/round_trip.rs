@@ -47,7 +47,7 @@ fn assert_comes_back(scenario: &Scenario, rewrite: fn(String) -> String) {
     let baseline = Baseline::from_bytes(rewrite(baseline.to_json()).as_bytes()).unwrap();
     let stored = &baseline.scenario("test").unwrap().arms;
     for arm in &scenario.arms {
-        let (setup, settings) = rebuild(&arm.name, stored, scenario, |_| ()).unwrap();
+        let (setup, settings) = rebuild(&arm.name, &stored[&arm.name], |_| ()).unwrap();
         let mut expected = arm.setup.clone();
         // A baseline spells every default out.
         expected.jobs.iter_mut().for_each(|job| job.guesses.clear());
@@ -60,17 +60,15 @@ fn assert_comes_back(scenario: &Scenario, rewrite: fn(String) -> String) {
 fn every_setup_comes_back_exactly() {
     for scenario in scenarios() {
         assert_comes_back(&scenario, |json| json);
-        // A JSON tool drops the `.0`, and earlier releases did not store how workers are placed.
-        assert_comes_back(&scenario, |json| {
-            json.replace(".0,", ",").replace(".0\n", "\n").replace("places_by_resources", "other")
-        });
+        // A JSON tool drops the `.0`.
+        assert_comes_back(&scenario, |json| json.replace(".0,", ",").replace(".0\n", "\n"));
     }
 }
 
 #[test]
 fn every_key_of_the_schema_is_stored_for_some_scenario() {
-    // The first two are stored as what they stand for, and no run depends on the rest.
-    let unstored = "count partition format description seeds storm_yaml arms expect observed";
+    // The first three are stored as what they stand for, and no run depends on the rest.
+    let unstored = "count partition topology approximate format description seeds storm_yaml arms expect observed";
     let mut stored: BTreeSet<_> = unstored.split(' ').map(str::to_owned).collect();
     for scenario in scenarios() {
         let settings = settings::of(&scenario.base, &scenario.gate);

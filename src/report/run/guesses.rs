@@ -50,6 +50,7 @@ impl<'a> Guess<'a> {
         match self.key {
             "traffic" => (json!(load.traffic), ByteRate(load.traffic).to_string()),
             "tuple_size" => (json!(load.tuple_size), Bytes(load.tuple_size).to_string()),
+            "jar" => (json!(self.job.jar), Bytes(self.job.jar).to_string()),
             "max_pending" => (json!(load.max_pending), load.max_pending.to_string()),
             "shuffle" => (json!(load.shuffle), plain(&json!(load.shuffle))),
             key => unreachable!("`{key}` is not a key that a job can guess"),

@@ -126,10 +126,17 @@ impl Supervisor {
     /// The faults on the node, on its workers' jobs or on the master have changed.
     pub fn on_faults(&mut self, env: Env<'_>, changes: &FaultChanges, out: &mut Vec<Output>) {
         let crashes = changes.crashes(FaultTarget::Node(self.node)).kills(Crash::Supervisor);
-        self.has_lost_id |= changes.loses_id(self.node);
-        if SupervisorSession::is_affected(self.session.as_deref(), env, self.node, crashes) {
+        let loses_id = changes.loses_id(self.node);
+        if loses_id
+            || SupervisorSession::is_affected(self.session.as_deref(), env, self.node, crashes)
+        {
             let session = self.session.get_or_insert_with(|| SupervisorSession::new(env, self.id));
-            if session.on_faults(env, self.node, crashes) {
+            let exits = session.on_faults(env, self.node, crashes);
+            if loses_id {
+                session.change_id();
+                self.has_lost_id = true;
+            }
+            if exits {
                 let is_drained = env.faults.node(self.node).drained;
                 self.on_exit(
                     env,
@@ -208,6 +215,16 @@ impl Supervisor {
 
     fn run_session(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
         let supervisor = self.id;
+        if let Some(session) = &mut self.session
+            && session.fails_health_check(env)
+        {
+            // It waits for the workers that it has signalled, and reports their heartbeats meanwhile.
+            let has_workers = self.work.as_ref().is_some_and(|work| work.slots.has_workers());
+            session
+                .halt_at(env.now + env.run.setup.timing.worker_shutdown * i64::from(has_workers));
+            self.work.iter_mut().for_each(|work| work.slots.kill_all(env, ExitCause::Killed, out));
+            self.run_slots(env, out);
+        }
         while let Some(event) = self.session.as_mut().and_then(|it| it.next_event(env)) {
             match event {
                 SessionEvent::ZnodeCreated => {
@@ -242,7 +259,6 @@ impl Supervisor {
     }
 
     fn take_new_id(&mut self, env: Env<'_>, out: &mut Vec<Output>) {
-        self.session.iter_mut().for_each(|session| session.change_id(env.now));
         if let Some(work) = &mut self.work {
             work.slots.on_new_id(env, work.nimbus.published(), out);
         }

@@ -44,6 +44,8 @@ pub(super) struct SupervisorSession {
     is_kept_down: bool,
     /// The next health check that could fail.
     check_at: Time,
+    /// When a supervisor whose check failed has stopped its workers, and exits.
+    halt_at: Time,
     /// When the restart guard next tries its check, while it keeps the process down.
     guard_at: Time,
     faults: FaultState,
@@ -82,6 +84,7 @@ impl SupervisorSession {
         Box::new(Self {
             supervisor,
             check_at: Time::NEVER,
+            halt_at: Time::NEVER,
             guard_at: Time::NEVER,
             wake_at: env.now,
             status: if joins_late { Status::DOWN } else { Status::UP },
@@ -123,7 +126,7 @@ impl SupervisorSession {
         }
         if is_killed {
             self.curator.kill(env.now);
-            self.guard_at = Time::NEVER;
+            (self.guard_at, self.halt_at) = (Time::NEVER, Time::NEVER);
         }
         self.faults = env.faults.for_process(node, None);
         self.curator.set_faults(env.now, &self.faults);
@@ -141,13 +144,16 @@ impl SupervisorSession {
         self.curator.halt(now, cause);
     }
 
-    pub fn change_id(&mut self, now: Time) {
-        self.curator.change_id(now);
+    pub fn change_id(&mut self) {
+        self.curator.change_id();
     }
 
     /// Takes the next event of this instant, and applies it to the status.
     pub fn next_event(&mut self, env: Env<'_>) -> Option<SessionEvent> {
-        self.run_health_check(env);
+        if self.halt_at <= env.now {
+            self.halt_at = Time::NEVER;
+            self.curator.halt(env.now, ExitCause::HealthCheck);
+        }
         // A shortcut: where only faults can change the session, it runs ahead to their next change.
         let run = env.run;
         let runs_ahead = run.shortcuts && !run.has_storm_jobs && run.setup.health_check.is_none();
@@ -165,6 +171,7 @@ impl SupervisorSession {
             }
             Some(SessionEvent::Exited(_)) => {
                 self.status.exit(env.now);
+                self.halt_at = Time::NEVER;
                 if is_guarded(env) {
                     self.guard_at = env.now + restart_delay(env);
                 }
@@ -172,27 +179,34 @@ impl SupervisorSession {
             Some(SessionEvent::Started) => {}
             None => {
                 self.check_at = self.next_check(env);
-                self.wake_at = self.curator.wake_at().min(self.check_at).min(self.guard_at);
+                self.wake_at =
+                    self.curator.wake_at().min(self.check_at).min(self.halt_at).min(self.guard_at);
             }
         }
         event
     }
 
-    fn run_health_check(&mut self, env: Env<'_>) {
-        let Some(check) = &env.run.setup.health_check else { return };
+    /// Runs the health check or the restart guard, if either is due. Returns whether the check failed.
+    pub fn fails_health_check(&mut self, env: Env<'_>) -> bool {
+        let Some(check) = &env.run.setup.health_check else { return false };
         let passes = || health_check::passes(env, check, self.supervisor);
-        if self.check_at <= env.now {
-            self.check_at = Time::NEVER;
-            if self.status.is_ready && !self.faults.paused && !passes() {
-                self.curator.halt(env.now, ExitCause::HealthCheck);
-            }
-        } else if self.guard_at <= env.now {
+        if self.guard_at <= env.now {
             self.guard_at = env.now + GUARD_EVERY;
             if passes() {
                 self.guard_at = Time::NEVER;
                 self.curator.start(env.now);
             }
         }
+        let is_due = self.check_at <= env.now;
+        if is_due {
+            self.check_at = Time::NEVER;
+        }
+        is_due && self.status.is_ready && !self.faults.paused && !passes()
+    }
+
+    /// The process exits then, because its health check failed.
+    pub fn halt_at(&mut self, at: Time) {
+        self.halt_at = self.halt_at.min(at);
     }
 
     fn next_check(&self, env: Env<'_>) -> Time {

@@ -153,6 +153,10 @@ impl Slots {
         self.localizer.clean_up(|job| self.assignments.iter().any(|it| it.worker.job == job));
     }
 
+    pub fn has_workers(&self) -> bool {
+        !self.containers.is_empty()
+    }
+
     /// Ends every worker, those that are starting too.
     pub fn kill_all(&mut self, env: Env<'_>, cause: ExitCause, out: &mut Vec<Output>) {
         self.stop(env, cause, |_| true, out);
