@@ -62,6 +62,10 @@
 #   runs.
 # - Each worker sends 1MB/s to the others. That is a guess, and it decides how much a lossy node
 #   slows a topology. Put yours under `traffic`.
+#
+# Warnings:
+# - Nimbus logged other values than storm.yaml has for storm.scheduler; the file's are used, so
+#   the loss may be misjudged
 
 format: 1
 description: "The incident of 2027-01-02 13:52:57, as Nimbus logged it."
