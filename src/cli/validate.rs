@@ -56,7 +56,7 @@ fn summary(file: &Path, scenario: &Scenario) -> String {
         printable(&file.display().to_string()),
         count(setup.cluster.nodes().len(), "node"),
         count(setup.jobs.len(), "job"),
-        count(setup.faults.len(), "fault"),
+        count(setup.faults.iter().filter(|fault| !fault.is_action()).count(), "fault"),
         count(scenario.arms.len(), "arm"),
         count(scenario.seeds as usize, "seed"),
         duration(setup.duration.seconds()),

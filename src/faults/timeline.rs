@@ -259,6 +259,13 @@ impl<'a> Faults<'a> {
                 self.occur(now, fault, occurrence);
                 return None;
             }
+            // `storm rebalance` fails if no Nimbus answers.
+            Step::Begin { fault, .. }
+                if self.setup.faults[fault as usize].effect == Effect::Rebalance
+                    && !self.nimbus_serves() =>
+            {
+                return None;
+            }
             Step::Begin { fault, occurrence, target } => {
                 return Some((target, self.begin(now, fault, occurrence, target, events)));
             }

@@ -39,9 +39,10 @@ impl<'a> Meter<'a> {
             Event::SupervisorDisconnected { .. } => {
                 return totals.count(Metric::SupervisorDisconnects, true);
             }
-            Event::SupervisorExited { cause, .. } => {
-                totals.count(Metric::SupervisorExits, cause != ExitCause::Crashed)
-            }
+            Event::SupervisorExited { cause, .. } => totals.count(
+                Metric::SupervisorExits,
+                !matches!(cause, ExitCause::Crashed | ExitCause::Killed),
+            ),
             Event::WorkerAssigned { worker, from, .. } => {
                 totals.count_for(worker.job, Metric::Reassignments, from.is_some())
             }

@@ -79,6 +79,8 @@ pub(super) struct RecoveryMeter<'a> {
     faults: Vec<Option<FaultSpan>>,
     first_fault: Option<Time>,
     latest_fault: Option<u32>,
+    /// When a background fault or an action last began.
+    latest_background: Option<Time>,
     first_ban: Time,
 }
 
@@ -90,6 +92,7 @@ impl<'a> RecoveryMeter<'a> {
             faults: vec![None; setup.faults.len()],
             first_fault: None,
             latest_fault: None,
+            latest_background: None,
             first_ban: Time::NEVER,
         }
     }
@@ -110,6 +113,7 @@ impl<'a> RecoveryMeter<'a> {
                     .get_or_insert(FaultSpan { start: now, active: 0, last_end: now })
                     .active += 1;
             }
+            Event::FaultStarted { .. } => self.latest_background = Some(now),
             Event::FaultEnded { fault, .. } => {
                 if let Some(span) = &mut self.faults[fault as usize] {
                     span.active -= 1;
@@ -123,7 +127,12 @@ impl<'a> RecoveryMeter<'a> {
                 history.is_timed = false;
                 let met = || history.met.iter().copied();
                 let cause = met().rfind(|&fault| is_recent(&self.faults, fault, now));
-                if let Some(fault) = cause.or(met().next_back()).or(self.latest_fault) {
+                // A fault elsewhere can leave a job short of slots, unless routine trouble explains it.
+                let elsewhere = self.latest_fault.filter(|&fault| {
+                    is_recent(&self.faults, fault, now)
+                        && self.latest_background.is_none_or(|at| at + AFTERMATH < now)
+                });
+                if let Some(fault) = cause.or(elsewhere) {
                     history.blame(fault);
                 }
             }
@@ -148,7 +157,10 @@ impl<'a> RecoveryMeter<'a> {
         let history = &mut self.jobs[job.index()];
         history.met.retain(|&other| other != fault && is_recent(&self.faults, other, now));
         history.met.push(fault);
-        if history.is_down() && history.is_timed {
+        // A worker that lands on an older fault must not move the clock back to that fault's start.
+        let began = self.faults[fault as usize].as_ref().map(|span| span.start);
+        let is_newer = history.disruptions.last().map(|it| it.start) <= began;
+        if history.is_down() && history.is_timed && is_newer {
             history.blame(fault);
         }
     }

@@ -212,7 +212,7 @@ fn fits_some_of(nodes: &[Node]) -> impl Fn(Resources) -> bool {
 fn of_faults(setup: &Setup) -> impl Iterator<Item = String> {
     let faults = |concerned: &dyn Fn(&Fault) -> bool, what: &str| {
         let concerned = setup.faults.iter().enumerate().filter(|(_, fault)| concerned(fault));
-        about(concerned.map(|(index, _)| format!("faults.{index}")), what)
+        about(concerned.map(|(index, _)| setup.key_of_fault(index)), what)
     };
     let has = |protocol| setup.jobs.iter().any(|job| job.protocol == protocol);
     let (has_storm, has_twister2) = (has(Protocol::Storm), has(Protocol::Twister2));

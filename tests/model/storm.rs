@@ -205,3 +205,21 @@ fn the_restart_guard_keeps_a_supervisor_out_of_the_fault() {
     }
     assert!(Run::each(&lossy(false)).all(|run| run.times("supervisor_exited").len() > 10));
 }
+
+#[test]
+fn a_start_that_outlasts_the_start_timeout_and_the_supervisors_own_is_killed() {
+    let starts = |seconds: u32| {
+        let rest = format!("timing: {{ worker_start: {seconds}s, worker_start_timeout: 1s }}");
+        Run::of(&cluster("submit_at: 1m", &rest), 1).times("worker_started").len()
+    };
+    assert_eq!([starts(29), starts(34)], [2, 0]);
+}
+
+#[test]
+fn a_rebalance_fails_while_nimbus_is_down_and_a_drain_is_no_exit() {
+    let rest = "faults: [{ at: 4m, for: 10m, crash: nimbus }]
+actions: [{ at: 5m, job: j, rebalance: true }, { at: 20m, nodes: [node-3], drain: true }]";
+    for run in Run::each(&cluster("", rest)) {
+        assert_eq!([Metric::Downtime, Metric::SupervisorExits].map(|it| run.value(it)), [0.0; 2]);
+    }
+}

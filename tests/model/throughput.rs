@@ -157,6 +157,27 @@ faults: [{{ at: 5m, for: 45s, job: a, stall: true }}, {{ at: 7d, for: 70s, job: 
 }
 
 #[test]
+fn neither_an_older_fault_that_a_worker_lands_on_nor_routine_trouble_moves_the_clock() {
+    let crash = "{ at: 6h, for: 10m, nodes: [node-1], crash: node }";
+    let early = crash.replace("6h", "5m");
+    for faults in [
+        format!("faults: [{{ at: 5m, for: 7h, nodes: [node-3, node-4], loss: 0.01% }}, {crash}]"),
+        format!(
+            "faults: [{early}]\nactions: [{{ at: 6h, for: 10m, nodes: [node-2], drain: true }}]"
+        ),
+    ] {
+        for run in Run::each(&format!(
+            "duration: 8h\ncluster: {{ nodes: 4 }}\n{faults}\njobs:
+  - {{ name: a, workers: 1, protocol: storm, placement: [node-1] }}
+  - {{ name: b, workers: 1, protocol: storm, placement: [node-2] }}"
+        )) {
+            // The task timeout, up to a round, and a start.
+            assert_within(run.value(Metric::Convergence), 39.0, 50.0);
+        }
+    }
+}
+
+#[test]
 fn a_job_beside_a_storm_yaml_is_a_storm_job_unless_its_keys_say_otherwise() {
     let setup = setup(
         "duration: 1h\nstorm_yaml: docs/examples/storm.yaml\ncluster: { nodes: 4 }

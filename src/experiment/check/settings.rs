@@ -15,8 +15,7 @@ const TEST_KEYS: [&str; 4] = ["duration", "faults", "actions", "stable_for"];
 const JOB_TEST_KEYS: [&str; 3] = ["submit_at", "kill_at", "work"];
 
 /// The keys of a job that decide how much a bad link slows it.
-const LOAD_KEYS: [&str; 6] =
-    ["traffic", "jar", "tuple_size", "max_pending", "message_timeout", "shuffle"];
+const LOAD_KEYS: [&str; 4] = ["traffic", "jar", "tuple_size", "shuffle"];
 
 pub(super) type Settings = BTreeMap<String, Value>;
 

@@ -244,6 +244,13 @@ pub fn varied_table(varied: &Varied) -> Table {
             row(value.as_str(), once(Some(arm.name.clone())).chain(cells))
         })
     });
-    let table = Table::new(format!("Varying {}", varied.key), header, rows.collect());
+    let mut table = Table::new(format!("Varying {}", varied.key), header, rows.collect());
+    let samples = |results: &'_ Results| {
+        let all = results.arms.iter().cartesian_product(Metric::ALL);
+        all.map(|(arm, &metric)| arm.sample(metric).cloned()).collect_vec()
+    };
+    if varied.points.len() > 1 && varied.points.iter().map(|(_, it)| samples(it)).all_equal() {
+        table.notes.push("Every value gives the very same runs. Check that the key reaches the jobs: their own keys override it, and Storm's timeouts need `protocol: storm`.".to_owned());
+    }
     Table { keys: 2, ..table }.with_footnote(&jobs, columns.iter().map(|column| column.0))
 }

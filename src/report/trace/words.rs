@@ -55,9 +55,11 @@ pub fn event(event: &Event, setup: &Setup) -> String {
                 None => effect(&settings.effect),
             };
             let background = if settings.background { " (background)" } else { "" };
-            format!("faults.{fault} hits {place}: {what}{background}")
+            format!("{} hits {place}: {what}{background}", setup.key_of_fault(fault as usize))
         }
-        FaultEnded { fault, .. } => format!("faults.{fault} leaves {place}"),
+        FaultEnded { fault, .. } => {
+            format!("{} leaves {place}", setup.key_of_fault(fault as usize))
+        }
         LinkDown { fault, .. } => format!("faults.{fault} cuts the link of {place}"),
         LinkUp { fault, .. } => format!("faults.{fault} restores the link of {place}"),
         NodeAdded { .. } => format!("{place} joins the cluster"),

@@ -66,6 +66,13 @@ impl LocalAssignment {
         self.launched_at + timing.for_job(timeout, env.run.job_of(self.worker))
     }
 
+    /// When the supervisor kills a Storm worker that is still starting, if it will be too slow.
+    pub fn overdue_at(&self, env: Env<'_>, monitor: Monitor) -> Option<Time> {
+        let SlotState::Launching(running_at) = self.state else { return None };
+        let check = monitor.check_after(self.start_deadline(env));
+        (env.run.is_storm(self.worker) && check < running_at).then_some(check)
+    }
+
     /// When the last of the job's other workers has read a moved worker's address, on average.
     pub fn reachable_at(&self, env: Env<'_>) -> Time {
         let workers = i64::from(env.run.job_of(self.worker).workers);

@@ -47,7 +47,12 @@ impl Slots {
         });
         let containers =
             self.containers.iter().map(|container| container.wake_at(env.now, is_serving));
-        launches.chain(containers).fold(self.localizer.wake_at(), Time::min)
+        let overdue = self
+            .assignments
+            .iter()
+            .filter(|_| is_serving)
+            .filter_map(|it| it.overdue_at(env, self.monitor));
+        launches.chain(overdue).chain(containers).fold(self.localizer.wake_at(), Time::min)
     }
 
     /// The Storm workers whose heartbeats the supervisor can pass on to Nimbus.
@@ -125,6 +130,13 @@ impl Slots {
         };
         for index in 0..self.assignments.len() {
             let assignment = &mut self.assignments[index];
+            if is_serving
+                && assignment.overdue_at(env, self.monitor).is_some_and(|at| at <= env.now)
+            {
+                assignment.state = SlotState::Empty(env.now + env.run.setup.timing.worker_shutdown);
+                let slot = Slot { supervisor: self.supervisor, port: assignment.port };
+                out.push(Output::Observed(Event::LaunchFailed { worker: assignment.worker, slot }));
+            }
             if is_serving && matches!(assignment.state, SlotState::Empty(at) if at <= env.now) {
                 assignment.launch(env);
             }
