@@ -34,6 +34,19 @@ impl OutputFolder {
         self.write_with(name, |out| out.write_all(contents.as_ref()))
     }
 
+    /// Writes a file that anyone may execute.
+    pub fn write_script(&self, name: &str, script: &str) -> Result<(), CliError> {
+        self.write(name, script)?;
+        #[cfg(unix)]
+        {
+            let (path, mode) =
+                (self.0.join(name), std::os::unix::fs::PermissionsExt::from_mode(0o755));
+            fs::set_permissions(&path, mode)
+                .map_err(|error| CliError::file("write", &path, error))?;
+        }
+        Ok(())
+    }
+
     /// Writes each chart as NAME.svg and NAME.png.
     pub fn write_charts(&self, charts: &[Chart]) -> Result<(), CliError> {
         charts.par_iter().try_for_each(|chart| {

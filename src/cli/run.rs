@@ -67,11 +67,7 @@ impl Args {
         }
 
         let bar = terminal::progress(experiments.iter().map(Experiment::runs).sum());
-        let count_run = || {
-            bar.inc(1);
-            // An unclear answer at other traffic takes more runs than were planned.
-            bar.update(|state| state.set_len(state.pos().max(state.len().unwrap_or(0))));
-        };
+        let count_run = || terminal::count_run(&bar);
         let mut all: Vec<_> =
             experiments.iter().map(|each| each.run_with_progress(&count_run)).try_collect()?;
         drop(bar);

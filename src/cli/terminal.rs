@@ -58,3 +58,9 @@ pub fn progress(runs: u64) -> ProgressBar {
         .with_style(style.expect("the template is valid"))
         .with_finish(ProgressFinish::AndClear)
 }
+
+/// Counts a run. The bar grows if there are more than were planned.
+pub fn count_run(bar: &ProgressBar) {
+    bar.inc(1);
+    bar.update(|state| state.set_len(state.pos().max(state.len().unwrap_or(0))));
+}

@@ -2,18 +2,21 @@
 
 use std::path::PathBuf;
 
-use crate::experiment::tune::{Assumptions, Entry, Limit, Options, Stretch, Tuning};
+use crate::experiment::tune::{
+    Assumptions, DayLimits, Entry, Limit, Options, StepName, Stretch, Tuning,
+};
 use crate::experiment::{Axis, parse_metric};
 use crate::report;
 use crate::scenario::{Range, Share, StrategyName};
 use crate::sim::Span;
 use crate::world::Metric;
 use itertools::Itertools;
+use serde::de::DeserializeOwned;
 
 use super::flags::{ReportFlags, SeedFlags, SetFlags};
 use super::{CliError, advice, terminal};
 
-/// Find the best blacklist settings over one or more scenarios
+/// Advise on the blacklist, the timeouts and a health check, over one or more scenarios
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  flapsim tune bad-switch.yaml\n  \
     flapsim tune bad-switch.yaml sick-master.yaml --weights 3,1 --limit wasted_capacity=2x\n  \
@@ -38,7 +41,7 @@ pub struct Args {
     limits: Vec<Limit>,
 
     /// Search this strategy's settings [default: the current strategy]
-    #[arg(long, value_name = "NAME", value_parser = parse_strategy)]
+    #[arg(long, value_name = "NAME", value_parser = parse_name::<StrategyName>)]
     strategy: Option<StrategyName>,
 
     /// Search these values of a setting, as in blacklist.resume_time=10m..1h:10m
@@ -53,6 +56,15 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     arm: Option<String>,
 
+    /// Stop after this step of advice: blacklist, timeouts or health_check
+    #[arg(long, value_name = "STEP", default_value = "health_check", value_parser = parse_name::<StepName>)]
+    up_to: StepName,
+
+    /// The hosts that the health check pings: three or more, in different racks [default: one in
+    /// each of the scenario's first racks]
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
+    targets: Vec<String>,
+
     #[command(flatten)]
     seeds: SeedFlags,
 
@@ -66,7 +78,7 @@ pub struct Args {
     assumptions: AssumptionFlags,
 }
 
-fn parse_strategy(name: &str) -> serde_json::Result<StrategyName> {
+fn parse_name<T: DeserializeOwned>(name: &str) -> serde_json::Result<T> {
     serde_json::from_value(name.into())
 }
 
@@ -108,6 +120,18 @@ struct AssumptionFlags {
     /// Also measure the gain at this much more and less loss [default: 10%]
     #[arg(long, value_name = "SHARE")]
     loss_shift: Option<Share>,
+
+    /// How much more downtime advice may bring on any ordinary day [default: 10%]
+    #[arg(long, value_name = "SHARE")]
+    day_rise: Option<Share>,
+
+    /// The downtime that it may bring on top of that [default: 30s]
+    #[arg(long, value_name = "TIME")]
+    day_floor: Option<Span>,
+
+    /// The share of supervisors that it may ban at once on such a day [default: 10%]
+    #[arg(long, value_name = "SHARE")]
+    day_banned: Option<Share>,
 }
 
 impl AssumptionFlags {
@@ -122,12 +146,25 @@ impl AssumptionFlags {
             crash_weight: self.crash_weight.unwrap_or(usual.crash_weight),
             crash_every: self.crash_every.unwrap_or(usual.crash_every),
             loss_shift: self.loss_shift.unwrap_or(usual.loss_shift),
+            ordinary_days: usual.ordinary_days,
+            day_limits: DayLimits {
+                rise: self.day_rise.unwrap_or(usual.day_limits.rise),
+                floor: self.day_floor.unwrap_or(usual.day_limits.floor),
+                banned: self.day_banned.unwrap_or(usual.day_limits.banned),
+            },
         }
     }
 }
 
 impl Args {
     pub fn run(self) -> Result<(), CliError> {
+        if !self.targets.is_empty()
+            && self.targets.iter().filter(|it| !it.is_empty()).unique().count() < 3
+        {
+            return Err(CliError::input(
+                "with fewer than three --targets, one bad switch could stop every node; name three or more hosts in different racks",
+            ));
+        }
         let entries = self.entries()?;
         let first = &entries[0].scenario;
         let options = Options {
@@ -139,21 +176,29 @@ impl Args {
             seeds: self.seeds.of(first),
             budget: self.budget,
             assumptions: self.assumptions.assumptions(),
+            up_to: self.up_to,
         };
         let tuning = Tuning::new(&entries, &options)
             .map_err(|error| CliError::Input(advice::tune(&error)))?;
         let folder = self.report.folder(&first.name)?;
 
         let bar = terminal::progress(tuning.expected_runs());
-        let answer = tuning.run(&|| bar.inc(1))?;
+        let answer = tuning.run(&|| terminal::count_run(&bar))?;
         drop(bar);
 
         let storm_yaml = first.storm_yaml.as_deref();
         let json = report::tune_json(&answer, storm_yaml);
         let written = folder.map(|folder| {
             folder.write("tune.json", &json)?;
-            folder.write_charts(&[report::pareto_chart(&answer)])?;
-            Ok(folder.path().join("pareto.svg"))
+            let charts = report::steps_chart(&answer)
+                .into_iter()
+                .chain([report::pareto_chart(&answer)])
+                .collect_vec();
+            folder.write_charts(&charts)?;
+            if let Some(script) = report::health_check_script(&answer, &self.targets) {
+                folder.write_script(report::HEALTH_CHECK_FILE, &script)?;
+            }
+            Ok(folder.path().join(format!("{}.svg", charts[0].name())))
         });
         let results = if self.report.json { json } else { report::tune_text(&answer, storm_yaml) };
         terminal::conclude(results, written)

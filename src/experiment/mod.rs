@@ -10,6 +10,7 @@ mod jobs;
 mod log;
 mod names;
 pub(crate) mod observed;
+pub(crate) mod ordinary;
 pub(crate) mod parallel;
 mod replay;
 mod results;

@@ -83,7 +83,7 @@ pub(crate) fn can_slow_jobs(setup: &Setup) -> bool {
     on_workers.any(|it| matches!(it.effect, Loss { .. } | Latency(_) | Flap { .. } | Stall))
 }
 
-fn rests_on_guess(setup: &Setup) -> bool {
+pub(crate) fn rests_on_guess(setup: &Setup) -> bool {
     can_slow_jobs(setup) && setup.jobs.iter().any(guesses_traffic)
 }
 

@@ -18,7 +18,9 @@ pub use figures::charts;
 pub use html::html;
 pub use run::{jobs_csv, nodes_csv, run_json, run_text, runs_csv};
 pub use sweep::{sweep_charts, sweep_csv, sweep_json, sweep_text};
-pub use tune::{pareto_chart, tune_json, tune_text};
+pub use tune::{
+    HEALTH_CHECK_FILE, health_check_script, pareto_chart, steps_chart, tune_json, tune_text,
+};
 
 use check::{CheckLine, Status, changed_settings, check_headline, check_lines};
 use run::{Table, jobs_table, notes, tables, varied_table, verdict};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Range;
+use super::{Range, Setup};
 use crate::sim::{JobId, NodeId, Span};
 
 /// One entry of `faults` or of `actions`.
@@ -36,6 +36,32 @@ impl Fault {
     pub fn is_action(&self) -> bool {
         matches!(self.effect, Effect::Drain | Effect::Rebalance)
     }
+
+    /// The latest time at which it can end; `None` if it never does.
+    pub(crate) fn last_end(&self, setup: &Setup) -> Option<Span> {
+        let is_instant = matches!(self.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
+        let length = self.length.map(|length| length.high).or(is_instant.then_some(Span::ZERO))?;
+        let last_start = if self.every.is_some() { self.until? } else { self.at.high };
+        let targets = match &self.target {
+            Target::Nodes(nodes) => nodes.len(),
+            Target::Share(share) => (share * setup.cluster.nodes().len() as f64).round() as usize,
+            Target::Jobs(jobs) => jobs.len(),
+            Target::Master(_) => 1,
+        };
+        let stagger = self.stagger.map_or(Span::ZERO, |stagger| stagger.high);
+        Some(last_start + stagger * targets.saturating_sub(1) as i64 + length)
+    }
+}
+
+/// Routine trouble that advice and the gate must not make worse.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OrdinaryDay {
+    /// Its key under `ordinary_days`.
+    pub name: String,
+    /// What goes wrong, in place of the scenario's faults. All are background faults.
+    pub faults: Vec<Fault>,
+    /// How long workers take to start that day, if not as long as usual.
+    pub worker_start: Option<Range<Span>>,
 }
 
 /// What a fault hits.

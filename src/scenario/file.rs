@@ -83,6 +83,9 @@ pub(super) struct File {
     pub expect: Vec<String>,
     /// What `flapsim check --baseline` compares.
     pub gate: Gate,
+    /// Days that advice and the gate must not make worse, by name. Each replaces the built-in day of
+    /// its name, and one without faults removes it.
+    pub ordinary_days: BTreeMap<String, DayEntry>,
     /// Figures from a real incident, by metric, to show beside the simulated ones.
     pub observed: BTreeMap<String, Figure>,
 }
@@ -260,7 +263,7 @@ pub(super) struct FaultEntry {
     pub loss_out: Option<Range<Share>>,
     /// Effect: drops this share of the packets sent to the target.
     pub loss_in: Option<Range<Share>>,
-    /// With a loss: cuts time into spells of this length, each of which drops all or nothing.
+    /// With a loss: cuts time into intervals of this length, each of which drops all or nothing.
     pub burst: Option<Range<Span>>,
     /// Effect: drops every packet.
     #[serde(default)]
@@ -320,16 +323,27 @@ pub(super) struct ActionEntry {
     pub rebalance: bool,
 }
 
-/// The spells of a flapping link.
+/// Routine trouble on the scenario's cluster and jobs.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Day")]
+pub(super) struct DayEntry {
+    /// What goes wrong, in place of the scenario's faults. All count as background faults.
+    pub faults: Vec<FaultEntry>,
+    /// How long workers take to start that day. Default: `timing.worker_start`.
+    pub worker_start: Option<Range<Span>>,
+}
+
+/// The intervals of a flapping link.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Flap")]
 pub(super) struct FlapEntry {
-    /// The length of each spell up.
+    /// The length of each interval up.
     pub up: Range<Span>,
-    /// The length of each spell down.
+    /// The length of each interval down.
     pub down: Range<Span>,
-    /// Whether each target draws its own spells. Otherwise all move together.
+    /// Whether each target draws its own intervals. Otherwise all move together.
     #[serde(default)]
     pub independent: bool,
 }

@@ -1,11 +1,13 @@
 //! Settings as a scenario file writes them: with units, where their JSON has bare numbers.
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::file::FaultEntry;
 use super::storm_yaml::{Key, blacklist_setting};
-use super::{Blacklist, Share, StrategyName};
+use super::{Blacklist, Fault, Setup, Share, StrategyName};
 use crate::sim::Span;
 
 /// Any block of settings.
@@ -50,25 +52,46 @@ pub fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// An entry of `faults`, in flow style and without the keys that are unset.
+pub fn fault_entry(fault: &Fault, setup: &Setup) -> String {
+    let schema = schemars::schema_for!(FaultEntry).to_value();
+    let mut entry = super::json::fault(fault, setup);
+    add_units(&mut entry, &schema, &schema["$defs"]);
+    flow(&entry)
+}
+
+fn flow(map: &Value) -> String {
+    let entries = map.as_object().into_iter().flatten();
+    let set = entries.filter(|(_, value)| !value.is_null() && **value != false);
+    let mut spelt = set.map(|(key, value)| match (key.as_str(), value) {
+        (_, Value::Object(_)) => format!("{key}: {}", flow(value)),
+        // A name stays in quotes, whatever it holds.
+        ("job", _) => format!("{key}: {value}"),
+        _ => format!("{key}: {}", plain(value)),
+    });
+    format!("{{ {} }}", spelt.join(", "))
+}
+
 /// Only the schema can tell times, shares and counts apart.
 fn add_units(value: &mut Value, schema: &Value, types: &Value) {
-    let kind = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next());
-    match (kind, value.as_f64(), &mut *value) {
-        (Some("Duration" | "DurationOrNever"), Some(seconds), _) => {
-            *value = json!(Span::from_seconds(seconds).to_string())
+    let reference = schema["$ref"].as_str().or(schema["anyOf"][0]["$ref"].as_str());
+    let kind = reference.and_then(|path| path.rsplit('/').next());
+    let with_unit = |number: &Value| match kind? {
+        "Duration" | "DurationOrNever" | "DurationRange" => {
+            Some(Span::from_seconds(number.as_f64()?).to_string())
         }
-        (Some("DurationRange"), _, range) => {
-            let ends = range.as_array().map_or(std::slice::from_ref(range), Vec::as_slice);
-            let ends = ends.iter().filter_map(Value::as_f64).map(Span::from_seconds);
-            *value = json!(ends.map(|end| end.to_string()).collect::<Vec<_>>().join(".."))
+        "Share" | "ShareRange" => Some(Share(number.as_f64()?).to_string()),
+        _ => None,
+    };
+    let ends = value.as_array().map_or(std::slice::from_ref(&*value), Vec::as_slice);
+    if let Some(ends) =
+        ends.iter().map(with_unit).collect::<Option<Vec<_>>>().filter(|it| !it.is_empty())
+    {
+        *value = json!(ends.join(".."));
+    } else if let Value::Object(entries) = value {
+        let schema = kind.map_or(schema, |kind| &types[kind]);
+        for (key, entry) in entries {
+            add_units(entry, &schema["properties"][key], types);
         }
-        (Some("Share"), Some(share), _) => *value = json!(Share(share).to_string()),
-        (_, _, Value::Object(entries)) => {
-            let schema = kind.map_or(schema, |kind| &types[kind]);
-            for (key, entry) in entries {
-                add_units(entry, &schema["properties"][key], types);
-            }
-        }
-        _ => {}
     }
 }

@@ -18,10 +18,13 @@ pub struct HealthCheck {
     pub targets: u32,
     /// Whether the supervisor starts again only once the check passes.
     pub guard_restart: bool,
+    /// Whether a target that answers no probe at all is left out, so that the check passes unless
+    /// two others are lossy.
+    pub skip_silent: bool,
 }
 
 impl Default for HealthCheck {
     fn default() -> Self {
-        Self { loss: Share(0.2), probes: 50, targets: 3, guard_restart: true }
+        Self { loss: Share(0.2), probes: 50, targets: 3, guard_restart: true, skip_silent: false }
     }
 }

@@ -32,6 +32,11 @@ impl Serialize for Scenario {
         map.serialize_entry("arms", &Arms(self))?;
         map.serialize_entry("expect", &self.expect)?;
         map.serialize_entry("gate", &self.gate)?;
+        let days = self.ordinary_days.iter().map(|day| {
+            let faults = Value::from_iter(day.faults.iter().map(|each| fault(each, &self.base)));
+            (&day.name, json!({ "faults": faults, "worker_start": day.worker_start }))
+        });
+        map.serialize_entry("ordinary_days", &Value::from_iter(days))?;
         map.serialize_entry("observed", &Value::from_iter(self.observed.iter().cloned()))?;
         map.end()
     }
@@ -228,7 +233,7 @@ fn whole_racks<'a>(nodes: &[NodeId], cluster: &'a Cluster) -> Option<Vec<&'a str
     nodes.chunk_by(|a, b| rack(a) == rack(b)).map(whole).collect()
 }
 
-fn fault(fault: &Fault, setup: &Setup) -> Value {
+pub(super) fn fault(fault: &Fault, setup: &Setup) -> Value {
     let times = json!({ "at": fault.at, "for": fault.length, "stagger": fault.stagger });
     let repeats = if fault.is_action() {
         json!({})

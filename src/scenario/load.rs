@@ -55,6 +55,7 @@ struct TopLevel {
 impl TopLevel {
     /// Reads an arm's version of the file.
     fn vary(&self, mut tree: Tree, pending: &mut Vec<PendingDiagnostic>) -> Option<Setup> {
+        tree.remove(&["ordinary_days"]);
         // These can be long and most arms leave them alone, so they are not read again.
         const LISTS: [&str; 4] = ["cluster", "jobs", "faults", "actions"];
         let is_same = |key| tree.child(key) == self.tree.child(key);
@@ -100,7 +101,7 @@ impl Loader<'_> {
         };
         let mut checker = Checker::new(&tree, false, &mut pending);
         let hosts = resolve::hosts(&file, &mut checker);
-        let setup = resolve::setup(&file, hosts.as_ref(), &mut checker);
+        let (setup, ordinary_days) = resolve::setup_and_days(&file, hosts.as_ref(), &mut checker);
         let seeds = check_scenario(&file, &mut checker);
         let approximate = approximate::resolve(&file.approximate, &mut checker);
         self.report(pending.clone(), None);
@@ -142,6 +143,7 @@ impl Loader<'_> {
             arms,
             expect: file.expect,
             gate: file.gate,
+            ordinary_days,
             observed: file
                 .observed
                 .into_iter()

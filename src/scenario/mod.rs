@@ -37,7 +37,7 @@ use itertools::Itertools;
 pub use blacklist::{Adaptive, Backoff, BadSlots, Blacklist, Damping, Oracle, StrategyName};
 pub use cluster::{Cluster, Node, Resources};
 pub use error::{Diagnostic, ScenarioError};
-pub use fault::{Crash, Effect, Fault, Master, Target};
+pub use fault::{Crash, Effect, Fault, Master, OrdinaryDay, Target};
 pub use gate::Gate;
 pub use health_check::HealthCheck;
 pub use overrides::Override;
@@ -71,6 +71,8 @@ pub struct Scenario {
     pub expect: Vec<String>,
     /// What `check` compares with a baseline.
     pub gate: Gate,
+    /// The days that replace built-in ones of the same name, or add to them.
+    pub ordinary_days: Vec<OrdinaryDay>,
     /// Figures from a real incident, by metric name. Times are in seconds.
     pub observed: Vec<(String, f64)>,
     /// The storm.yaml that the file names. Its settings are part of every arm already.

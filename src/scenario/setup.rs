@@ -92,6 +92,11 @@ pub struct Job {
     pub max_reexecutes: Option<u32>,
 }
 
+impl Job {
+    /// In bytes. It is a guess.
+    pub(crate) const DEFAULT_JAR: f64 = 50e6;
+}
+
 /// What a job's workers send to each other. All but `traffic` applies to Storm jobs alone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Load {

@@ -184,11 +184,12 @@ fn operations(dice: &mut Dice, nodes: u64, storm_jobs: &[u64]) -> String {
     let mut yaml = format!("actions: [{}]\n", actions.join(", "));
     if dice.one_in(4) {
         yaml += &format!(
-            "health_check: {{ loss: {}, probes: {}, targets: {}, guard_restart: {} }}\n",
+            "health_check: {{ loss: {}, probes: {}, targets: {}, guard_restart: {}, skip_silent: {} }}\n",
             dice.pick(&["10%", "50%", "100%"]),
             dice.pick(&[1, 10]),
             dice.roll(1, 3),
-            dice.one_in(2)
+            dice.one_in(2),
+            dice.one_in(3)
         );
     }
     yaml

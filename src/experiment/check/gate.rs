@@ -7,6 +7,7 @@ use itertools::Itertools;
 
 use super::CheckError;
 use super::baseline::{Baseline, StoredScenario};
+use super::days::GatedDays;
 use super::rebuild::{Rerun, rebuild};
 use super::regression::{Shift, Threshold, Trend, censoring_steps};
 use super::settings::{self, ChangedSetting};
@@ -27,6 +28,8 @@ const NAMED_KEYS: usize = 5;
 pub struct Comparison {
     /// The arm's name.
     pub arm: String,
+    /// The ordinary day, if the comparison is not of the scenario's own faults.
+    pub day: Option<String>,
     /// What was compared.
     pub measure: Measure,
     /// The decision.
@@ -58,6 +61,7 @@ pub(super) struct Gated {
     arms: Vec<GatedArm>,
     /// The stored arms that have yet to be run again, in the order of `arms`.
     unrun: Vec<Arm>,
+    days: Vec<GatedDays>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +74,7 @@ struct GatedArm {
 }
 
 impl Gated {
-    /// If the baseline is of an older model, [`Self::run_again`] must follow.
+    /// [`Self::run_again`] must follow.
     pub fn new(experiment: &Experiment, baseline: &Baseline) -> Result<Self, CheckError> {
         let scenario = experiment.scenario;
         let stored = baseline.scenario(&scenario.name).ok_or(CheckError::MissingScenario)?;
@@ -78,6 +82,7 @@ impl Gated {
         let StoredScenario { model_version, seeds, .. } = *stored;
         let mut rerun = (model_version < MODEL_VERSION).then(|| Rerun::new(model_version));
         let (mut changed, mut arms, mut unrun) = (Vec::new(), Vec::new(), Vec::new());
+        let mut days = Vec::new();
         for (arm, results) in experiment.arms.iter().zip(experiment.no_results().arms) {
             let name = &arm.name;
             let old = stored.arms.get(name).ok_or_else(|| CheckError::MissingArm(name.clone()))?;
@@ -86,14 +91,16 @@ impl Gated {
                     rerun.complete(old, &arm.setup, scenario.storm_yaml.is_some());
                 }
             };
-            let (to_run, before) = match rebuild(name, old, complete) {
-                Ok((setup, settings)) => (rerun.map(|_| setup), settings),
+            let (old_setup, before) = match rebuild(name, old, complete) {
+                Ok((setup, settings)) => (Some(setup), settings),
                 Err(error) if rerun.is_some() => return Err(error),
                 // A program can store settings that no file may have, and its results still hold.
                 Err(_) => (None, old.settings.clone()),
             };
             let now = settings::of(&arm.setup, &scenario.gate);
-            changed.extend(settings::changes(name, &before, &now));
+            let changes = settings::changes(name, &before, &now);
+            let has_changed = changes.iter().any(|change| !change.key.starts_with("gate."));
+            changed.extend(changes);
 
             // Turning the blacklist off must not turn its gate off too.
             let has_blacklist = arm.setup.blacklist.strategy != StrategyName::None;
@@ -103,7 +110,10 @@ impl Gated {
             }
             let had_jobs = before.contains_key("jobs.0.name");
             let mut gated = GatedArm::new(arm, had_jobs, &scenario.gate)?;
-            match to_run {
+            if has_changed && scenario.storm_yaml.is_some() && results.strategy().is_some() {
+                days.extend(old_setup.iter().map(|old| GatedDays::new(scenario, arm, old, seeds)));
+            }
+            match old_setup.filter(|_| rerun.is_some()) {
                 Some(_) if results.strategy().is_none() => {
                     return Err(CheckError::CustomStrategy(name.clone()));
                 }
@@ -118,20 +128,25 @@ impl Gated {
         if !keys.is_empty() {
             return Err(CheckError::TestChanged(keys));
         }
-        Ok(Self { seeds, changed, rerun: rerun.filter(|_| !arms.is_empty()), arms, unrun })
+        Ok(Self { seeds, changed, rerun: rerun.filter(|_| !arms.is_empty()), arms, unrun, days })
     }
 
     /// How many runs [`Self::run_again`] takes.
     pub fn runs(&self) -> u64 {
         self.unrun.len() as u64 * u64::from(self.seeds.count)
+            + self.days.iter().map(GatedDays::runs).sum::<u64>()
     }
 
-    /// Runs an older baseline's settings on this model, to stand in for its stored results.
+    /// Runs an older baseline's settings on this model, to stand in for its stored results; and
+    /// runs the ordinary days.
     pub fn run_again(
         &mut self,
         experiment: &Experiment,
         progress: &(dyn Fn() + Sync),
     ) -> Result<(), RunError> {
+        for days in &mut self.days {
+            days.run(experiment.scenario, &experiment.no_results().replay, progress)?;
+        }
         if self.unrun.is_empty() {
             return Ok(());
         }
@@ -153,10 +168,13 @@ impl Gated {
         let with_jobs = self.arms.iter().filter(|arm| arm.has_jobs);
         means.map(|&metric| Threshold::weight(metric)).sum::<usize>()
             + with_jobs.count() * Threshold::CENSORING_WEIGHT
+            + self.days.len() * Threshold::DAYS_WEIGHT
     }
 
     pub fn compare(&self, results: &Results, threshold: Threshold) -> Vec<Comparison> {
-        self.arms.iter().flat_map(|arm| arm.compare(results, self.seeds, threshold)).collect()
+        let own = self.arms.iter().flat_map(|arm| arm.compare(results, self.seeds, threshold));
+        own.chain(self.days.iter().flat_map(|days| days.compare(&results.replay, threshold)))
+            .collect()
     }
 }
 
@@ -223,6 +241,7 @@ impl GatedArm {
         };
         let comparison = |measure, trend, worst: usize| Comparison {
             arm: self.name.clone(),
+            day: None,
             measure,
             trend,
             replay: (trend == Trend::Worse)

@@ -29,6 +29,7 @@
 
 mod baseline;
 mod bound;
+mod days;
 mod error;
 mod expect;
 mod gate;
@@ -91,7 +92,8 @@ pub struct Checked {
 
 impl Check {
     /// Reads the scenario's `expect` lines and `gate` block, and finds its runs in the baseline.
-    /// If those are of an older model, it runs their stored settings again on this one.
+    /// If those are of an older model, it runs their stored settings again on this one. If the
+    /// scenario has a storm.yaml and its settings have changed, it runs the ordinary days under both.
     pub fn new(experiment: &Experiment, baseline: Option<&Baseline>) -> Result<Self, CheckError> {
         let mut check = Self::plan(experiment, baseline)?;
         check.run_baseline(experiment, &|| ())?;
@@ -114,7 +116,7 @@ impl Check {
         self.gated.as_ref().map_or(0, Gated::runs)
     }
 
-    /// Runs the settings of a baseline from an older model, and calls `progress` after each run.
+    /// Runs the settings of a baseline from an older model, and the ordinary days, and calls `progress` after each run.
     pub(crate) fn run_baseline(
         &mut self,
         experiment: &Experiment,

@@ -51,6 +51,8 @@ pub struct Shift {
 impl Threshold {
     /// The weight of the comparison of censored runs.
     pub const CENSORING_WEIGHT: usize = 1;
+    /// The weight of all of one arm's ordinary days together.
+    pub const DAYS_WEIGHT: usize = 1;
 
     /// The weight of a comparison of means. Downtime is what the gate is chiefly for, so it weighs
     /// as much as the other three default comparisons together.
@@ -65,12 +67,28 @@ impl Threshold {
 
     /// Compares a metric's samples on the same seeds, of which there must be two or more.
     pub fn shift(self, metric: Metric, before: &Sample, after: &Sample) -> Shift {
-        let tail = self.tail(Self::weight(metric));
+        let min_effect = self.min_effect * before.capped_mean();
+        Self::shift_beyond(min_effect, self.tail(Self::weight(metric)), before, after)
+    }
+
+    /// The same for one of the `parts` comparisons of an arm's ordinary days, which may rise by `allowed`.
+    pub(super) fn shift_on_day(
+        self,
+        parts: usize,
+        allowed: f64,
+        before: &Sample,
+        after: &Sample,
+    ) -> Shift {
+        Self::shift_beyond(allowed, self.tail(Self::DAYS_WEIGHT) / parts as f64, before, after)
+    }
+
+    fn shift_beyond(min_effect: f64, tail: f64, before: &Sample, after: &Sample) -> Shift {
         let estimate = |values: &[f64]| Estimate::of(values).expect("a gate has two seeds or more");
         let difference = Difference::paired(before, after);
         let paired = estimate(&steps(before, after));
+        // No metric falls below zero.
         let interval = paired.student(tail);
-        let min_effect = self.min_effect * difference.before;
+        let interval = Interval { low: interval.low.max(-difference.before), ..interval };
         let trend = match difference.mean {
             rise if rise > min_effect && interval.low > 0.0 => Trend::Worse,
             fall if fall < -min_effect && interval.high < 0.0 => Trend::Better,

@@ -68,7 +68,7 @@ fn every_setup_comes_back_exactly() {
 #[test]
 fn every_key_of_the_schema_is_stored_for_some_scenario() {
     // The first three are stored as what they stand for, and no run depends on the rest.
-    let unstored = "count partition topology approximate format description seeds storm_yaml arms expect observed";
+    let unstored = "count partition topology approximate format description seeds storm_yaml arms expect observed ordinary_days";
     let mut stored: BTreeSet<_> = unstored.split(' ').map(str::to_owned).collect();
     for scenario in scenarios() {
         let settings = settings::of(&scenario.base, &scenario.gate);

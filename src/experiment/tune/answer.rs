@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use super::days::Rigour;
 use super::trials::Trials;
-use super::{Goal, Origin, Suite};
+use super::{Goal, Origin, Reach, Step, StepName, Suite};
 use crate::experiment::{Difference, Grid, RunError, Seeds};
 use crate::scenario::Blacklist;
 use crate::world::Metric;
@@ -86,6 +87,9 @@ pub struct Answer {
     pub search_seeds: Seeds,
     /// The seeds that measured the challenger, which had no part in choosing it.
     pub fresh_seeds: Seeds,
+    /// The steps of advice, of which the first is the blacklist that the other fields describe.
+    pub steps: Vec<Step>,
+    pub(crate) reach: Option<Reach>,
     pub(crate) suite: Suite,
     pub(crate) goal: Goal,
     pub(crate) grid: Grid,
@@ -188,21 +192,23 @@ impl Answer {
 
 /// Takes the first finalist that keeps its limits on fresh seeds too. The order was fixed by the
 /// search and each has seeds of its own, so that luck here cannot choose the winner.
-pub(super) fn judge(search: &Trials<'_>, finalists: &[usize]) -> Result<Answer, RunError> {
+pub(super) fn judge(search: &mut Trials<'_>, finalists: &[usize]) -> Result<Answer, RunError> {
     let (tuning, all) = (search.tuning, search.all_seeds());
     let (space, goal) = (&tuning.space, &tuning.goal);
-    let keeps_limits = |trials: &Trials<'_>, point| trials.excess(point, all, 0.0) == 0.0;
     let mut rejected = 0;
     let (mut fresh, challenger, challenger_keeps_limits) = loop {
         let challenger = finalists[rejected];
         let seeds = Seeds { first: search.seeds.nth(all * (rejected + 1)), ..search.seeds };
-        let mut fresh = Trials::new(tuning, search.cases, search.model, seeds);
+        let mut fresh = search.on(seeds);
         fresh.extend(&[challenger], all)?;
-        let (searched, confirmed) =
-            (keeps_limits(search, challenger), keeps_limits(&fresh, challenger));
+        let searched = search.keeps_limits(challenger, Rigour::Choosing)?;
+        let confirmed = fresh.keeps_limits(challenger, Rigour::Judging)?;
         rejected += usize::from(searched && !confirmed);
-        let has_next = finalists.get(rejected).is_some_and(|&next| keeps_limits(search, next));
-        if confirmed || rejected == ATTEMPTS || !has_next {
+        let has_next = match finalists.get(rejected).filter(|_| !confirmed) {
+            Some(&next) => search.keeps_limits(next, Rigour::Choosing)?,
+            None => false,
+        };
+        if rejected == ATTEMPTS || !has_next {
             break (fresh, challenger, searched && confirmed);
         }
     };
@@ -217,12 +223,15 @@ pub(super) fn judge(search: &Trials<'_>, finalists: &[usize]) -> Result<Answer, 
         (0..fresh.cases.len()).map(|case| metrics().map(|it| in_case(case, it)).collect());
     let by_case = by_case.collect();
     let is_better = is_gain(&totals[Goal::OBJECTIVE]);
-    let (verdict, anchor) = match (challenger_keeps_limits, keeps_limits(&fresh, space.current)) {
-        (false, false) => (Verdict::LimitsUnmet, challenger),
-        (true, current_keeps) if is_better || !current_keeps => (Verdict::Change, challenger),
-        _ => (Verdict::Keep, space.current),
-    };
+    let (verdict, anchor) =
+        match (challenger_keeps_limits, fresh.excess(space.current, all, 0.0) == 0.0) {
+            (false, false) => (Verdict::LimitsUnmet, challenger),
+            (true, current_keeps) if is_better || !current_keeps => (Verdict::Change, challenger),
+            _ => (Verdict::Keep, space.current),
+        };
 
+    let advised = if verdict == Verdict::Change { challenger } else { space.current };
+    let steps = vec![Step::measure(StepName::Blacklist, &mut fresh, advised)?];
     let some = (all / 3).max(all.min(10));
     let is_advice = verdict != Verdict::LimitsUnmet && space.is_on_grid(anchor);
     let axes = (0..space.grid.axes().len()).filter(|_| is_advice);
@@ -237,6 +246,8 @@ pub(super) fn judge(search: &Trials<'_>, finalists: &[usize]) -> Result<Answer, 
         verdict,
         current: space.blacklist(space.current).clone(),
         challenger: space.blacklist(challenger).clone(),
+        steps,
+        reach: None,
         search_runs: 0,
         runs: 0,
         suite: tuning.suite.clone(),
@@ -257,7 +268,7 @@ pub(super) fn judge(search: &Trials<'_>, finalists: &[usize]) -> Result<Answer, 
     })
 }
 
-fn is_gain(change: &Difference) -> bool {
+pub(super) fn is_gain(change: &Difference) -> bool {
     change.is_clear() && change.mean <= -LEAST_GAIN * change.before
 }
 
@@ -278,8 +289,7 @@ fn beyond_limits(
 }
 
 fn compare(trials: &Trials<'_>, challenger: usize, metric: usize) -> Difference {
-    let totals = |point| trials.totals(point, metric, trials.all_seeds());
-    Difference::paired(&totals(trials.tuning.space.current), &totals(challenger))
+    trials.compare(trials.tuning.space.current, challenger, metric)
 }
 
 fn by_loss(fresh: &Trials<'_>, challenger: usize) -> Result<Vec<(f64, Difference)>, RunError> {
@@ -291,7 +301,7 @@ fn by_loss(fresh: &Trials<'_>, challenger: usize) -> Result<Vec<(f64, Difference
         let cases =
             fresh.cases.iter().filter_map(|case| case.with_loss_shifted(shift)).collect_vec();
         if size > 0.0 && !cases.is_empty() {
-            let mut trials = Trials::new(fresh.tuning, &cases, fresh.model, seeds);
+            let mut trials = fresh.over(&cases, seeds);
             trials.extend(&[challenger], seeds.count as usize)?;
             changes.push((shift, compare(&trials, challenger, Goal::OBJECTIVE)));
         }
@@ -315,6 +325,9 @@ fn as_good(
     let mut good = vec![anchor];
     for step in [-1, 1] {
         for point in space.ray(anchor, axis, step) {
+            if !fresh.holds(point, Rigour::Screening)? {
+                break;
+            }
             fresh.extend(&[point], seeds)?;
             if bounds
                 .iter()

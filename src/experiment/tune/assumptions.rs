@@ -1,13 +1,18 @@
-//! What a search assumes about faults, rolling restarts and stray crashes.
+//! What a search assumes about faults and ordinary days.
 
 use std::str::FromStr;
 
+use crate::experiment::ordinary::{DayLimits, Routine};
 use crate::scenario::{Range, Share};
 use crate::sim::Span;
 
 /// The factors between which faults' lengths are drawn, read from `0.25..2` or `1`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stretch(pub(crate) Range<f64>);
+
+impl Stretch {
+    pub(super) const NONE: Self = Self(Range { low: 1.0, high: 1.0 });
+}
 
 impl FromStr for Stretch {
     type Err = String;
@@ -42,20 +47,26 @@ pub struct Assumptions {
     pub crash_every: Range<Span>,
     /// How much more and less loss the gain is also measured at.
     pub loss_shift: Share,
+    /// Whether advice must get through the ordinary days, and hold at other guessed traffic.
+    pub ordinary_days: bool,
+    /// How much worse it may make each of those.
+    pub day_limits: DayLimits,
 }
 
 impl Default for Assumptions {
     fn default() -> Self {
-        let range = |low, high| Range { low: Span::from_secs(low), high: Span::from_secs(high) };
+        let Routine { restart_down, restart_gap, crash_every } = Routine::default();
         Self {
             fault_length: Stretch(Range { low: 0.25, high: 2.0 }),
             run_on: None,
             restart_weight: 1.0,
-            restart_down: range(30, 90),
-            restart_gap: None,
+            restart_down,
+            restart_gap,
             crash_weight: 1.0,
-            crash_every: range(2 * 3600, 6 * 3600),
+            crash_every,
             loss_shift: Share(0.1),
+            ordinary_days: true,
+            day_limits: DayLimits::default(),
         }
     }
 }
@@ -64,10 +75,11 @@ impl Assumptions {
     /// The scenarios alone, exactly as `run` plays them.
     pub fn none() -> Self {
         Self {
-            fault_length: Stretch(Range::fixed(1.0)),
+            fault_length: Stretch::NONE,
             run_on: Some(Span::ZERO),
             restart_weight: 0.0,
             crash_weight: 0.0,
+            ordinary_days: false,
             ..Self::default()
         }
     }

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::spread;
+use super::{Settings, Stretch, spread};
 use crate::experiment::{Replay, RunError, guard};
-use crate::scenario::format::{blacklist_block, plain};
-use crate::scenario::{Blacklist, Crash, Effect, Fault, Range, Setup, Share, Target, limits};
+use crate::scenario::format::{blacklist_block, block, plain};
+use crate::scenario::{Effect, OrdinaryDay, Range, Setup, Share, limits};
 use crate::sim::Span;
 use crate::world::{Outcome, Simulation};
 
@@ -18,6 +18,9 @@ pub(crate) enum Origin {
     Given,
     RollingRestart,
     StrayCrashes,
+    OrdinaryDay,
+    /// A given scenario at a tenth or ten times its guessed traffic.
+    OtherTraffic,
 }
 
 /// One scenario of the suite, given or assumed. Its setup holds the current settings.
@@ -39,6 +42,13 @@ pub(crate) struct Case {
 }
 
 impl Case {
+    /// This case's cluster and jobs on an ordinary day.
+    pub(super) fn on(&self, day: &OrdinaryDay) -> Self {
+        let (setup, changes) = day.on(&self.setup);
+        let (name, origin, stretch) = (day.name.clone(), Origin::OrdinaryDay, Stretch::NONE.0);
+        Self { name, origin, setup, stretch, run_on: Span::ZERO, changes, ..self.clone() }
+    }
+
     /// A copy with each loss higher by `shift`; `None` if the case has no loss. Partitions and
     /// directions without loss stay as they are.
     pub(super) fn with_loss_shifted(&self, shift: f64) -> Option<Self> {
@@ -62,8 +72,8 @@ impl Case {
 
     /// The setup for one seed. All faults are stretched by one factor, as one cause ends them
     /// together.
-    pub(super) fn setup_for(&self, blacklist: &Blacklist, seed: u64) -> Setup {
-        let mut setup = Setup { blacklist: blacklist.clone(), ..self.setup.clone() };
+    pub(super) fn setup_for(&self, settings: &Settings, seed: u64) -> Setup {
+        let mut setup = settings.over(&self.setup);
         let factor = self.stretch.low + (self.stretch.high - self.stretch.low) * spread(seed);
         let stretched = |time: Span| Span::from_seconds(time.seconds() * factor);
         let mut end = setup.duration;
@@ -72,8 +82,8 @@ impl Case {
                 *length = Range { low: stretched(length.low), high: stretched(length.high) };
             }
             // A fault that the scenario's own run does not see to its end counts as endless.
-            let seen = last_end(stated, &self.setup).filter(|&end| end <= self.setup.duration);
-            if let Some((stated_end, new_end)) = seen.zip(last_end(fault, &self.setup)) {
+            let seen = stated.last_end(&self.setup).filter(|&end| end <= self.setup.duration);
+            if let Some((stated_end, new_end)) = seen.zip(fault.last_end(&self.setup)) {
                 let recovery = (self.setup.duration - stated_end).min(self.setup.stable_for);
                 end = end.max(new_end + self.run_on.max(recovery));
             }
@@ -81,8 +91,8 @@ impl Case {
         Setup { duration: end.min(limits::DURATION), ..setup }
     }
 
-    pub(super) fn run(&self, blacklist: &Blacklist, seed: u64) -> Result<Outcome, RunError> {
-        let setup = self.setup_for(blacklist, seed);
+    pub(super) fn run(&self, settings: &Settings, seed: u64) -> Result<Outcome, RunError> {
+        let setup = self.setup_for(settings, seed);
         guard(|| Simulation::new(&setup, seed).run()).map_err(|what| {
             let arm = self.arm.as_deref().unwrap_or(ADDED_ARM);
             RunError { what, replay: self.replay.with(self.overrides(&setup)).command(arm, seed) }
@@ -102,24 +112,13 @@ impl Case {
             // A file that names no scheduler would get the one that goes with the strategy.
             format!("scheduler={}", plain(&json!(setup.scheduler))),
         ];
+        let timing =
+            (setup.timing != self.setup.timing).then(|| format!("timing={}", block(&setup.timing)));
+        let check = setup.health_check.map(|check| format!("health_check={}", block(&check)));
         let arm = self.arm.as_deref().unwrap_or(ADDED_ARM);
-        let changes = self.changes.iter().cloned().chain(lengths).chain(own);
+        let changes =
+            self.changes.iter().cloned().chain(lengths).chain(own).chain(timing).chain(check);
         let added = self.arm.is_none().then(|| format!("arms.{arm}={{}}"));
         added.into_iter().chain(changes.map(|change| format!("arms.{arm}.{change}"))).collect_vec()
     }
-}
-
-/// The latest time at which a fault can end; `None` if it never does.
-pub(super) fn last_end(fault: &Fault, setup: &Setup) -> Option<Span> {
-    let is_instant = matches!(fault.effect, Effect::Crash(Crash::Worker | Crash::JobMaster));
-    let length = fault.length.map(|length| length.high).or(is_instant.then_some(Span::ZERO))?;
-    let last_start = if fault.every.is_some() { fault.until? } else { fault.at.high };
-    let targets = match &fault.target {
-        Target::Nodes(nodes) => nodes.len(),
-        Target::Share(share) => (share * setup.cluster.nodes().len() as f64).round() as usize,
-        Target::Jobs(jobs) => jobs.len(),
-        Target::Master(_) => 1,
-    };
-    let stagger = fault.stagger.map_or(Span::ZERO, |stagger| stagger.high);
-    Some(last_start + stagger * targets.saturating_sub(1) as i64 + length)
 }

@@ -1,4 +1,4 @@
-//! The search for the best blacklist settings over a suite of scenarios.
+//! The search for the best settings over a suite of scenarios.
 //!
 //! ```
 //! use flapsim::experiment::Replay;
@@ -29,27 +29,38 @@
 //! for scenario in answer.scenarios() {
 //!     println!("{}: {:?}", scenario.name, scenario.change(answer.objective()));
 //! }
+//! for step in &answer.steps {
+//!     println!("{:?}: {:.0} s", step.name, step.gain.after);
+//! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod answer;
 mod assumptions;
-mod background;
 mod case;
+mod days;
 mod goal;
+mod ladder;
+mod reach;
 mod search;
+mod settings;
 mod space;
 mod suite;
 #[cfg(test)]
 mod tests;
 mod trials;
 
+pub use super::ordinary::DayLimits;
 pub(crate) use answer::Measured;
 pub use answer::{Answer, ScenarioResult, Verdict};
 pub use assumptions::{Assumptions, Stretch};
 pub(crate) use case::{Case, Origin};
+pub use days::DayResult;
 pub use goal::Limit;
 pub(crate) use goal::{Bound, Goal};
+pub use ladder::{Step, StepName};
+pub(crate) use reach::Reach;
+pub(crate) use settings::Settings;
 pub(crate) use space::AXES_LABEL;
 pub use suite::Entry;
 pub(crate) use suite::Suite;
@@ -60,10 +71,10 @@ use itertools::Itertools;
 
 use super::check::weighted;
 use super::{Axis, RunError, Seeds, parallel};
-use crate::scenario::{Blacklist, ScenarioError, StrategyName, format};
+use crate::scenario::{ScenarioError, StrategyName, format};
 use crate::world::Metric;
 use space::Space;
-use trials::{Model, Trials};
+use trials::{Model, Runner, Trials};
 
 /// What to search for, and how.
 #[derive(Clone, Debug)]
@@ -85,6 +96,8 @@ pub struct Options {
     pub budget: Option<u64>,
     /// What is weighed beyond the scenarios as they are written.
     pub assumptions: Assumptions,
+    /// The last step of advice to search.
+    pub up_to: StepName,
 }
 
 impl Options {
@@ -99,6 +112,7 @@ impl Options {
             seeds,
             budget: None,
             assumptions: Assumptions::default(),
+            up_to: StepName::HealthCheck,
         }
     }
 }
@@ -153,6 +167,7 @@ pub struct Tuning {
     space: Space,
     goal: Goal,
     seeds: Seeds,
+    up_to: StepName,
     /// The search's budget in trials. A trial runs one setting on one seed of every case.
     budget: usize,
 }
@@ -172,7 +187,7 @@ impl Tuning {
             Some(runs) => runs as usize / suite.cases.len(),
             None => search::usual_budget(space.points().count(), seeds),
         };
-        Ok(Self { suite, space, goal, seeds: options.seeds, budget })
+        Ok(Self { suite, space, goal, seeds: options.seeds, up_to: options.up_to, budget })
     }
 
     /// About how many runs the search takes.
@@ -180,32 +195,48 @@ impl Tuning {
         let seeds = self.seeds.count as usize;
         let search = self.budget.min(self.space.points().count() * seeds);
         let others = answer::USUAL_COST + usize::from(self.goal.reference.is_some());
-        ((search + others * seeds) * self.suite.cases.len()) as u64
+        // Each later step takes about half as many runs as the first, and the days as many again.
+        let first = (search + others * seeds) * self.suite.cases.len();
+        let parts = (2 + self.up_to as usize) * (1 + usize::from(!self.suite.days.is_empty()));
+        (first * parts / 2) as u64
     }
 
     /// Searches on rayon's current thread pool, and calls `progress` after each run. The answer
     /// does not depend on the pool's size.
     pub fn run(&self, progress: &(dyn Fn() + Sync)) -> Result<Answer, RunError> {
-        self.run_on(&|case: &Case, blacklist: &Blacklist, seed| {
-            let outcome = case.run(blacklist, seed).inspect(|_| progress())?;
+        let runs = AtomicU64::new(0);
+        let runner = |case: &Case, settings: &Settings, seed| {
+            runs.fetch_add(1, Ordering::Relaxed);
+            case.run(settings, seed).inspect(|_| progress())
+        };
+        let model = |case: &Case, settings: &Settings, seed| {
+            let outcome = runner(case, settings, seed)?;
             let reading =
                 |&metric| outcome.get(weighted(metric)).expect("the goal's metrics exist");
             Ok(self.goal.metrics.iter().map(reading).collect())
-        })
+        };
+        self.run_on(&model, &runner, &runs)
     }
 
-    fn run_on(&self, model: &Model<'_>) -> Result<Answer, RunError> {
-        let runs = AtomicU64::new(0);
-        let counted = |case: &Case, blacklist: &Blacklist, seed| {
-            runs.fetch_add(1, Ordering::Relaxed);
-            model(case, blacklist, seed)
-        };
-        let measured = self.with_reference_measured(&counted)?;
+    /// `runs` is the count that the model and the runner keep.
+    fn run_on(
+        &self,
+        model: &Model<'_>,
+        runner: &Runner<'_>,
+        runs: &AtomicU64,
+    ) -> Result<Answer, RunError> {
+        let measured = self.with_reference_measured(model)?;
         let tuning = measured.as_ref().unwrap_or(self);
-        let mut trials = Trials::new(tuning, &self.suite.cases, &counted, self.seeds);
+        let mut trials = Trials::new(tuning, model, runner, self.seeds);
         let finalists = search::search(&mut trials, self.budget)?;
         let search_runs = runs.load(Ordering::Relaxed);
-        let answer = answer::judge(&trials, &finalists)?;
+        let mut answer = answer::judge(&mut trials, &finalists)?;
+        answer.steps = ladder::climb(&mut trials, answer.steps.remove(0), self.up_to)?;
+        if self.up_to > StepName::Blacklist {
+            let (cases, current) = (&self.suite.cases, answer.current.clone().into());
+            answer.reach =
+                Reach::measure(cases, current, &answer.steps, runner, answer.fresh_seeds)?;
+        }
         Ok(Answer { search_runs, runs: runs.load(Ordering::Relaxed), ..answer })
     }
 
@@ -217,8 +248,9 @@ impl Tuning {
             return Ok(None);
         };
         let total = |&seed: &u64| -> Result<f64, RunError> {
-            let weighted =
-                |case: &Case| Ok(case.weight * model(case, reference, seed)?[waste].value);
+            let weighted = |case: &Case| {
+                Ok(case.weight * model(case, &reference.clone().into(), seed)?[waste].value)
+            };
             self.suite.cases.iter().map(weighted).sum()
         };
         let totals = parallel::try_map(&self.seeds.all().collect_vec(), total)?;

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::days::Rigour;
 use super::trials::Trials;
 use super::{Goal, spread};
 use crate::experiment::RunError;
@@ -33,8 +34,8 @@ pub(super) fn search(trials: &mut Trials<'_>, budget: usize) -> Result<Vec<usize
     let mut field =
         rivals.sorted_by(|&a, &b| spread(a as u64).total_cmp(&spread(b as u64))).collect_vec();
     if (field.len() + 1) * all <= budget {
-        trials.extend(&field, all)?;
-        return Ok(finalists(trials));
+        promote(trials, &field, all, usize::MAX)?;
+        return finalists(trials);
     }
     let stages = (0..=DOUBLINGS).rev().map(|halvings| (all >> halvings).max(FEWEST_SEEDS).min(all));
     let stages = stages.dedup().collect_vec();
@@ -46,11 +47,20 @@ pub(super) fn search(trials: &mut Trials<'_>, budget: usize) -> Result<Vec<usize
         let for_field = allowance * if explores { 1.0 - EXPLORING } else { 1.0 };
         promote(trials, &field, seeds, for_field as usize)?;
         while explores && trials.spent() < end {
-            let next = ranking(trials, seeds).into_iter().find_map(|leader| {
-                let behind = space.neighbours(leader).filter(|&it| trials.seeds_of(it) < seeds);
-                Some(behind.collect_vec()).filter(|behind| !behind.is_empty())
-            });
-            let Some(next) = next else { break };
+            let mut next = Vec::new();
+            for leader in ranking(trials, seeds) {
+                for point in space.neighbours(leader) {
+                    if trials.seeds_of(point) < seeds && trials.holds(point, Rigour::Screening)? {
+                        next.push(point);
+                    }
+                }
+                if !next.is_empty() {
+                    break;
+                }
+            }
+            if next.is_empty() {
+                break;
+            }
             trials.extend(&next, seeds)?;
         }
         field = ranking(trials, seeds);
@@ -59,20 +69,29 @@ pub(super) fn search(trials: &mut Trials<'_>, budget: usize) -> Result<Vec<usize
     simplify(trials)
 }
 
-/// Takes as many of `field` as `allowance` pays for, and at least two, up to `seeds`.
+/// Takes as many of `field` as `allowance` pays for, and at least two, up to `seeds`. It passes over
+/// those that break an ordinary day, unless all do.
 fn promote(
     trials: &mut Trials<'_>,
     field: &[usize],
     seeds: usize,
     allowance: usize,
 ) -> Result<(), RunError> {
-    let mut cost = 0;
-    let affordable = field.iter().take_while(|&&point| {
-        cost += seeds.saturating_sub(trials.seeds_of(point));
-        cost <= allowance
-    });
-    let count = affordable.count().max(2).min(field.len());
-    trials.extend(&field[..count], seeds)
+    // The last stage is dear, so none goes on to it that would be turned down afterwards.
+    let is_last = seeds == trials.all_seeds() && allowance < usize::MAX;
+    let rigour = if is_last { Rigour::Choosing } else { Rigour::Screening };
+    let (mut chosen, mut cost) = (Vec::new(), 0);
+    for &point in field {
+        let more = seeds.saturating_sub(trials.seeds_of(point));
+        if cost + more > allowance && chosen.len() >= 2 {
+            break;
+        }
+        if trials.holds(point, rigour)? {
+            chosen.push(point);
+            cost += more;
+        }
+    }
+    trials.extend(if chosen.is_empty() { &field[..1] } else { &chosen }, seeds)
 }
 
 struct Score {
@@ -112,14 +131,24 @@ fn ranking(trials: &Trials<'_>, seeds: usize) -> Vec<usize> {
     ranking.iter().unique_by(means).chain(&ranking).unique().copied().collect()
 }
 
-fn finalists(trials: &Trials<'_>) -> Vec<usize> {
+/// The best that gets through the ordinary days comes first, if any does.
+fn finalists(trials: &mut Trials<'_>) -> Result<Vec<usize>, RunError> {
     let (space, all) = (&trials.tuning.space, trials.all_seeds());
     let handicapped = |it: &Score| {
         let is_close = trials.excess(it.point, all, SAFE_MARGIN) > 0.0;
         let handicaps = space.changes(it.point) + usize::from(is_close);
         [it.excess, it.objective * (1.0 + SLIGHT * handicaps as f64)]
     };
-    sorted(&scores(trials, all), handicapped).filter(|&point| point != space.current).collect()
+    let scores = scores(trials, all);
+    let mut points =
+        sorted(&scores, handicapped).filter(|&point| point != space.current).collect_vec();
+    for place in 0..points.len() {
+        if trials.holds(points[place], Rigour::Choosing)? {
+            points.drain(..place);
+            break;
+        }
+    }
+    Ok(points)
 }
 
 /// Lets the winner's changes be undone one at a time, so that none is advised that does nothing.
@@ -127,7 +156,7 @@ fn simplify(trials: &mut Trials<'_>) -> Result<Vec<usize>, RunError> {
     let (space, all) = (&trials.tuning.space, trials.all_seeds());
     let some = (all / 4).max(FEWEST_SEEDS).min(all);
     for axis in 0..space.grid.axes().len() {
-        let winner = finalists(trials)[0];
+        let winner = finalists(trials)?[0];
         let Some(simpler) = space.undone(winner, axis) else { continue };
         trials.extend(&[simpler], some)?;
         let [own, best] = [simpler, winner].map(|it| trials.mean(it, Goal::OBJECTIVE, some));
@@ -135,5 +164,5 @@ fn simplify(trials: &mut Trials<'_>) -> Result<Vec<usize>, RunError> {
             trials.extend(&[simpler], all)?;
         }
     }
-    Ok(finalists(trials))
+    finalists(trials)
 }

@@ -114,6 +114,11 @@ impl Space {
         Ok(space)
     }
 
+    /// One more than the last point.
+    pub fn len(&self) -> usize {
+        self.blacklists.len()
+    }
+
     /// Every point that can be run, the current settings included.
     pub fn points(&self) -> impl Iterator<Item = usize> {
         self.blacklists.iter().positions(Option::is_some)

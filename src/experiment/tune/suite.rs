@@ -1,11 +1,12 @@
-//! The cases that settings are tried in: the scenarios given, and assumed background faults.
+//! The cases that settings are tried in: the scenarios given, and the ordinary days.
 
 use itertools::Itertools;
 
-use super::background::background_cases;
-use super::{Assumptions, Case, Origin, TuneError};
+use super::{Assumptions, Case, Origin, Stretch, TuneError};
 use crate::experiment::Replay;
-use crate::scenario::{Arm, Scenario, Setup, StrategyName};
+use crate::experiment::ordinary::{self, ROLLING_RESTART, Routine, STRAY_CRASHES};
+use crate::experiment::sensitivity::{FACTORS, guesses_traffic, rests_on_guess};
+use crate::scenario::{Arm, OrdinaryDay, Scenario, Setup, StrategyName};
 use crate::sim::Span;
 
 const USUAL_RUN_ON: Span = Span::from_secs(6 * 3600);
@@ -23,7 +24,12 @@ pub struct Entry {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Suite {
+    /// These make up the totals.
     pub cases: Vec<Case>,
+    /// Each of these has limits of its own.
+    pub days: Vec<Case>,
+    /// The first scenario's days, as entries of `ordinary_days`.
+    pub day_entries: Vec<String>,
     pub assumptions: Assumptions,
     /// The keys that any of the scenarios approximates.
     pub approximate: Vec<String>,
@@ -37,6 +43,7 @@ impl Suite {
     ) -> Result<Self, TuneError> {
         check(entries, assumptions)?;
         let (mut cases, mut background) = (Vec::new(), Vec::<Case>::new());
+        let (mut days, mut day_entries) = (Vec::<Case>::new(), Vec::new());
         for Entry { scenario, weight, replay } in entries {
             let arm =
                 arm.map_or_else(|| Ok(current_arm(scenario)), |arm| scenario.arm(arm).map(Some))?;
@@ -51,7 +58,22 @@ impl Suite {
                 replay: replay.clone(),
                 changes: Vec::new(),
             };
-            for mut case in background_cases(&given, assumptions) {
+            let own_days = days_of(&given, scenario, assumptions);
+            for day in own_days.iter().filter(|_| assumptions.ordinary_days) {
+                let mut case = given.on(day);
+                if cases.is_empty() {
+                    day_entries.push(day.entry(&given.setup));
+                } else {
+                    case.name += &format!(" ({})", scenario.name);
+                }
+                if !days.iter().any(|known| differ_only_in_blacklist(&known.setup, &case.setup)) {
+                    days.push(case);
+                }
+            }
+            if assumptions.ordinary_days && rests_on_guess(&given.setup) {
+                days.extend(FACTORS.map(|factor| at_other_traffic(&given, factor)));
+            }
+            for mut case in own_days.iter().filter_map(|day| weighted(&given, day, assumptions)) {
                 // Scenarios on one cluster share their background cases.
                 match background
                     .iter_mut()
@@ -70,7 +92,7 @@ impl Suite {
         cases.append(&mut background);
         let approximate = entries.iter().flat_map(|entry| &entry.scenario.approximate);
         let approximate = approximate.unique().cloned().collect();
-        Ok(Self { cases, assumptions: assumptions.clone(), approximate })
+        Ok(Self { cases, days, day_entries, assumptions: assumptions.clone(), approximate })
     }
 
     /// Extends runs until a ban of this length is over. A ban that the end of the run cut short
@@ -79,6 +101,43 @@ impl Suite {
         let run_on = *self.assumptions.run_on.get_or_insert(ban.max(USUAL_RUN_ON));
         self.cases.iter_mut().for_each(|case| case.run_on = run_on);
     }
+}
+
+/// A weight of 0 turns off the day that it belongs to.
+fn days_of(given: &Case, scenario: &Scenario, assumptions: &Assumptions) -> Vec<OrdinaryDay> {
+    let Assumptions { restart_down, restart_gap, crash_every, .. } = *assumptions;
+    let routine = Routine { restart_down, restart_gap, crash_every };
+    let mut days = ordinary::days(&given.setup, &scenario.ordinary_days, routine);
+    days.retain(|day| weight_of(day, assumptions).is_none_or(|(.., weight)| weight > 0.0));
+    days
+}
+
+fn weight_of(day: &OrdinaryDay, assumptions: &Assumptions) -> Option<(&'static str, Origin, f64)> {
+    match day.name.as_str() {
+        ROLLING_RESTART => {
+            Some(("rolling restart", Origin::RollingRestart, assumptions.restart_weight))
+        }
+        STRAY_CRASHES => Some(("stray crashes", Origin::StrayCrashes, assumptions.crash_weight)),
+        _ => None,
+    }
+}
+
+/// Two of the days count in the totals too, so that bans which outlast them show as waste.
+fn weighted(given: &Case, day: &OrdinaryDay, assumptions: &Assumptions) -> Option<Case> {
+    let (name, origin, weight) = weight_of(day, assumptions)?;
+    Some(Case { name: name.to_owned(), origin, weight: weight * given.weight, ..given.on(day) })
+}
+
+fn at_other_traffic(given: &Case, factor: f64) -> Case {
+    let name = format!("{} at {factor}x traffic", given.name);
+    let mut case =
+        Case { name, origin: Origin::OtherTraffic, stretch: Stretch::NONE.0, ..given.clone() };
+    case.setup
+        .jobs
+        .iter_mut()
+        .filter(|job| guesses_traffic(job))
+        .for_each(|job| job.load.traffic *= factor);
+    case
 }
 
 fn check(entries: &[Entry], assumptions: &Assumptions) -> Result<(), TuneError> {

@@ -9,7 +9,7 @@ use super::*;
 use crate::experiment::Replay;
 use crate::experiment::fixture::{reading, scenario};
 use crate::scenario::format::blacklist_block;
-use crate::scenario::{BadSlots, Range, Scenario, Scheduler};
+use crate::scenario::{BadSlots, Blacklist, Range, Scenario, Scheduler};
 use crate::sim::{Purpose, Span, StreamKey};
 
 const SEEDS: u32 = 100;
@@ -28,7 +28,12 @@ fn options() -> Options {
 
 fn as_written(limits: &[&str]) -> Tuning {
     let limits = limits.iter().map(|limit| limit.parse().unwrap()).collect();
-    let options = Options { assumptions: Assumptions::none(), limits, ..options() };
+    let options = Options {
+        assumptions: Assumptions::none(),
+        limits,
+        up_to: StepName::Blacklist,
+        ..options()
+    };
     Tuning::new(&[entry(&[], 1.0)], &options).unwrap()
 }
 
@@ -39,7 +44,10 @@ fn answer(
     noise: f64,
     means: impl Fn(&Blacklist, u64) -> [f64; 2] + Sync,
 ) -> Answer {
-    let model = |_: &Case, it: &Blacklist, seed| {
+    let runs = AtomicU64::new(0);
+    let model = |_: &Case, settings: &Settings, seed| {
+        runs.fetch_add(1, Ordering::Relaxed);
+        let it = &settings.blacklist;
         let name = (it.tolerance_time.micros() ^ it.resume_time.micros() << 20) as u64;
         let kind = StreamKey::pair(it.tolerance_count, it.bad_slots as u32);
         let mut random =
@@ -48,7 +56,7 @@ fn answer(
             means(it, seed).map(|mean| mean * (1.0 + noise * (2.0 * random.unit() - 1.0)));
         Ok([downtime, waste, 0.0].map(reading).to_vec())
     };
-    tuning.run_on(&model).unwrap()
+    tuning.run_on(&model, &|_, _, _| unreachable!("there are no ordinary days"), &runs).unwrap()
 }
 
 /// Quick and long bans cut downtime, and waste capacity.
@@ -180,7 +188,8 @@ fn an_answer_gives_its_figures_in_total_and_by_scenario() {
 #[test]
 fn faults_take_every_length_in_the_range_and_bans_can_end_after_them() {
     let tuning = Tuning::new(&[entry(&[], 1.0)], &options()).unwrap();
-    let setups = (1..=100).map(|seed| tuning.suite.cases[0].setup_for(&Blacklist::default(), seed));
+    let setups =
+        (1..=100).map(|seed| tuning.suite.cases[0].setup_for(&Blacklist::default().into(), seed));
     let hours = setups.map(|setup| {
         let length = setup.faults[0].length.unwrap().high;
         assert_eq!(setup.duration, Span::from_secs(300 + 6 * 3600) + length);
@@ -196,7 +205,7 @@ fn without_assumptions_a_case_is_the_scenario_itself() {
     for fault in ["faults.0.for=1h", "faults.0.for=175m", "faults.0.for=9h", "faults.0.for=null"] {
         let options = Options { assumptions: Assumptions::none(), ..options() };
         let Tuning { suite, .. } = Tuning::new(&[entry(&[fault], 1.0)], &options).unwrap();
-        let setups = suite.cases.iter().map(|case| case.setup_for(&Blacklist::default(), 7));
+        let setups = suite.cases.iter().map(|case| case.setup_for(&Blacklist::default().into(), 7));
         assert_eq!(setups.collect_vec(), [scenario(&[fault]).base]);
     }
 }
@@ -211,7 +220,7 @@ fn another_strategy_is_tried_and_replayed_under_the_scenario_s_scheduler() {
         let tuning = Tuning::new(&[entry(&[current], 1.0)], &options).unwrap();
         let challenger = (0..).map(|at| tuning.space.blacklist(at)).find(|it| it.strategy == tried);
         for case in &tuning.suite.cases {
-            let setup = case.setup_for(challenger.unwrap(), 3);
+            let setup = case.setup_for(&challenger.unwrap().clone().into(), 3);
             assert_eq!((case.setup.scheduler, setup.scheduler), (scheduler, scheduler));
             let overrides = case.overrides(&setup);
             let changes = [current].into_iter().chain(overrides.iter().map(String::as_str));
@@ -227,8 +236,14 @@ fn the_overrides_of_a_replay_give_the_setup_that_was_run() {
         let options = Options { arm: arm.map(String::from), ..options() };
         let tuning = Tuning::new(&[entry(&[faults], 1.0)], &options).unwrap();
         let less_loss = tuning.suite.cases[0].with_loss_shifted(-0.1).unwrap();
-        for case in tuning.suite.cases.iter().chain([&less_loss]) {
-            let setup = case.setup_for(tuning.space.blacklist(0), 3);
+        let days = tuning.suite.days.iter().filter(|day| day.origin == Origin::OrdinaryDay);
+        let settings = Settings {
+            timeouts: [(settings::Timeout::LaunchTimeout, Span::from_secs(45))].into(),
+            health_check: Some(Default::default()),
+            ..tuning.space.blacklist(0).clone().into()
+        };
+        for case in tuning.suite.cases.iter().chain([&less_loss]).chain(days) {
+            let setup = case.setup_for(&settings, 3);
             let overrides = case.overrides(&setup);
             let replayed = scenario(
                 &[faults].into_iter().chain(overrides.iter().map(String::as_str)).collect_vec(),

@@ -4,31 +4,99 @@ use std::collections::BTreeMap;
 
 use itertools::{Itertools, iproduct};
 
-use super::{Case, Tuning};
+use super::days::{DayTrials, Rigour};
+use super::{Case, Goal, Origin, Settings, Tuning};
 use crate::experiment::interval::{Estimate, mean};
-use crate::experiment::{RunError, Sample, Seeds, parallel};
-use crate::scenario::Blacklist;
-use crate::world::Reading;
+use crate::experiment::{Difference, RunError, Sample, Seeds, parallel};
+use crate::world::{Outcome, Reading};
 
 /// How many runs are made in one parallel batch.
 const BATCH: usize = 1 << 14;
 
 /// Gives the goal's metrics for one run.
 pub(super) type Model<'a> =
-    dyn Fn(&Case, &Blacklist, u64) -> Result<Vec<Reading>, RunError> + Sync + 'a;
+    dyn Fn(&Case, &Settings, u64) -> Result<Vec<Reading>, RunError> + Sync + 'a;
+/// Makes one run.
+pub(super) type Runner<'a> = dyn Fn(&Case, &Settings, u64) -> Result<Outcome, RunError> + Sync + 'a;
 
 pub(super) struct Trials<'a> {
     pub tuning: &'a Tuning,
     pub cases: &'a [Case],
     pub seeds: Seeds,
-    pub model: &'a Model<'a>,
+    pub days: DayTrials<'a>,
+    model: &'a Model<'a>,
+    runner: &'a Runner<'a>,
+    /// The points after those of the space.
+    added: Vec<Settings>,
     /// For each point: by seed, then case, then metric.
     readings: BTreeMap<usize, Vec<Reading>>,
 }
 
 impl<'a> Trials<'a> {
-    pub fn new(tuning: &'a Tuning, cases: &'a [Case], model: &'a Model<'a>, seeds: Seeds) -> Self {
-        Self { tuning, cases, seeds, model, readings: BTreeMap::new() }
+    pub fn new(
+        tuning: &'a Tuning,
+        model: &'a Model<'a>,
+        runner: &'a Runner<'a>,
+        seeds: Seeds,
+    ) -> Self {
+        let (cases, current) =
+            (&tuning.suite.cases[..], tuning.space.blacklist(tuning.space.current));
+        let days = DayTrials::new(&tuning.suite, current.clone().into(), runner, seeds);
+        Self {
+            tuning,
+            cases,
+            seeds,
+            days,
+            model,
+            runner,
+            added: Vec::new(),
+            readings: BTreeMap::new(),
+        }
+    }
+
+    /// The same search on other seeds.
+    pub fn on(&self, seeds: Seeds) -> Self {
+        Self::new(self.tuning, self.model, self.runner, seeds)
+    }
+
+    /// The same search on other cases and seeds.
+    pub fn over<'b>(&self, cases: &'b [Case], seeds: Seeds) -> Trials<'b>
+    where
+        'a: 'b,
+    {
+        Trials { cases, ..Trials::new(self.tuning, self.model, self.runner, seeds) }
+    }
+
+    pub fn settings(&self, point: usize) -> Settings {
+        match point.checked_sub(self.tuning.space.len()) {
+            Some(added) => self.added[added].clone(),
+            None => self.tuning.space.blacklist(point).clone().into(),
+        }
+    }
+
+    /// The point that has these settings, which is made if there is none.
+    pub fn add(&mut self, settings: Settings) -> usize {
+        let space = &self.tuning.space;
+        let mut points = space.points().chain(space.len()..space.len() + self.added.len());
+        points.find(|&point| self.settings(point) == settings).unwrap_or_else(|| {
+            self.added.push(settings);
+            self.tuning.space.len() + self.added.len() - 1
+        })
+    }
+
+    /// Whether a point that has run on every seed keeps the limits on totals, and those on days.
+    pub fn keeps_limits(&mut self, point: usize, rigour: Rigour) -> Result<bool, RunError> {
+        Ok(self.excess(point, self.all_seeds(), 0.0) == 0.0 && self.holds(point, rigour)?)
+    }
+
+    pub fn holds(&mut self, point: usize, rigour: Rigour) -> Result<bool, RunError> {
+        self.days.hold(&self.settings(point), rigour)
+    }
+
+    /// The change in a metric's weighted total from one point to another, on every seed.
+    pub fn compare(&self, before: usize, after: usize, metric: usize) -> Difference {
+        let [before, after] = [before, after].map(|it| self.totals(it, metric, self.all_seeds()));
+        Difference::paired(&before, &after)
     }
 
     pub fn all_seeds(&self) -> usize {
@@ -59,12 +127,14 @@ impl<'a> Trials<'a> {
         let (space, cases) = (&self.tuning.space, self.cases);
         let points = points.iter().copied().chain([space.current]).unique();
         let wanted = points.map(|point| (point, self.seeds_of(point)..seeds)).collect_vec();
+        let settings: BTreeMap<_, _> =
+            wanted.iter().map(|&(point, _)| (point, self.settings(point))).collect();
         let runs = wanted.into_iter().flat_map(|(point, seeds)| iproduct!([point], seeds, cases));
         for batch in &runs.chunks(BATCH) {
             let (batch, model, block) = (batch.collect_vec(), self.model, self.seeds);
 
             let results = parallel::try_map(&batch, |&(point, seed, case)| {
-                model(case, space.blacklist(point), block.nth(seed))
+                model(case, &settings[&point], block.nth(seed))
             })?;
             for ((point, ..), readings) in batch.into_iter().zip(results) {
                 self.readings.entry(point).or_default().extend(readings);
@@ -81,8 +151,18 @@ impl<'a> Trials<'a> {
 
     /// A metric's weighted total over the cases, on each of the first `seeds`.
     pub fn totals(&self, point: usize, metric: usize, seeds: usize) -> Sample {
+        self.sum(point, metric, seeds, self.cases)
+    }
+
+    /// The same for the objective, over the given scenarios alone. They come first.
+    pub fn given(&self, point: usize, seeds: usize) -> Sample {
+        let given = self.cases.partition_point(|case| case.origin == Origin::Given);
+        self.sum(point, Goal::OBJECTIVE, seeds, &self.cases[..given])
+    }
+
+    fn sum(&self, point: usize, metric: usize, seeds: usize, cases: &[Case]) -> Sample {
         let total = |row: &[Reading]| {
-            let each = row.chunks(self.tuning.goal.metrics.len()).zip(self.cases);
+            let each = row.chunks(self.tuning.goal.metrics.len()).zip(cases);
             each.fold(Reading::default(), |sum, (readings, case)| Reading {
                 value: sum.value + case.weight * readings[metric].value,
                 censored: sum.censored || readings[metric].censored,

@@ -15,7 +15,8 @@ pub fn check_json(checks: &[Checked]) -> String {
             "passed": checked.failures() == 0,
             "approximate": checked.approximate,
             "expect": Value::from_iter(checked.bounds.iter().map(bound_json)),
-            "baseline": Value::from_iter(checked.comparisons.iter().map(comparison_json)),
+            "baseline": comparisons(checked, false),
+            "ordinary_days": comparisons(checked, true),
             "min_effect": checked.threshold.min_effect,
             "changed": checked.changed,
             "rerun_from_model_version": checked.rerun.map(|rerun| rerun.model_version),
@@ -27,6 +28,15 @@ pub fn check_json(checks: &[Checked]) -> String {
         "scenarios": Value::from_iter(scenarios),
     });
     json_document(document)
+}
+
+fn comparisons(checked: &Checked, on_days: bool) -> Value {
+    checked
+        .comparisons
+        .iter()
+        .filter(|it| it.day.is_some() == on_days)
+        .map(comparison_json)
+        .collect()
 }
 
 fn bound_json(bound: &Bound) -> Value {
@@ -59,6 +69,7 @@ fn comparison_json(comparison: &Comparison) -> Value {
     };
     json!({
         "arm": comparison.arm,
+        "day": comparison.day,
         "metric": metric,
         "passed": comparison.trend != Trend::Worse,
         "trend": comparison.trend,

@@ -179,7 +179,10 @@ fn comparison_line(comparison: &Comparison, jobs: JobSum) -> CheckLine {
             Trend::Same => Status::Passed,
             Trend::Worse => Status::Failed,
         },
-        title: format!("{}: {what} against the baseline", comparison.arm),
+        title: match &comparison.day {
+            Some(day) => format!("{}: {what} on the ordinary day `{day}`", comparison.arm),
+            None => format!("{}: {what} against the baseline", comparison.arm),
+        },
         detail,
         replay: comparison.replay.clone(),
     }

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{label, subject};
-use crate::experiment::tune::{Answer, Bound, Case, Goal, Origin, Suite};
+use crate::experiment::tune::{Answer, Bound, Case, DayLimits, Goal, Origin, Suite};
 use crate::report::text;
-use crate::scenario::{Blacklist, ByteRate, Bytes, Load, Range, format};
+use crate::scenario::{Blacklist, ByteRate, Bytes, Job, Load, Range, format};
 use crate::sim::Span;
 
 /// A sentence for each. Names in them need escaping.
@@ -77,7 +77,7 @@ fn situations(suite: &Suite) -> Vec<String> {
         ));
     }
     let background = |case: &Case| match case.origin {
-        Origin::Given => None,
+        Origin::Given | Origin::OrdinaryDay | Origin::OtherTraffic => None,
         Origin::RollingRestart => Some(format!(
             "`{}`: each supervisor is down for {}, one node every {} (--restart-down, --restart-gap, --restart-weight).",
             case.name,
@@ -85,11 +85,18 @@ fn situations(suite: &Suite) -> Vec<String> {
             text::duration(case.setup.faults[0].stagger?.low.seconds())
         )),
         Origin::StrayCrashes => Some(format!(
-            "`{}`: for a day, the workers of one node crash every {} (--crash-every, --crash-weight).",
+            "`{}`: for a day, the workers of one node crash for a minute every {} (--crash-every, --crash-weight).",
             case.name, assumed.crash_every
         )),
     };
     lines.extend(cases.iter().filter_map(background));
+    if !suite.days.is_empty() {
+        let DayLimits { rise, floor, banned } = assumed.day_limits;
+        lines.push(format!(
+            "No ordinary day may have {rise} plus {floor} more downtime (--day-rise, --day-floor), or newly have over {banned} of the supervisors banned at once (--day-banned). Replace any under `ordinary_days`:"
+        ));
+        lines.extend(suite.day_entries.iter().map(|entry| format!("  {entry}")));
+    }
     lines
 }
 
@@ -98,6 +105,7 @@ fn guesses(suite: &Suite) -> Vec<String> {
     let with_value = |&key: &&str| match key {
         "traffic" => format!("`{key}: {}`", ByteRate(load.traffic)),
         "tuple_size" => format!("`{key}: {}`", Bytes(load.tuple_size)),
+        "jar" => format!("`{key}: {}`", Bytes(Job::DEFAULT_JAR)),
         "max_pending" => format!("`{key}: {}`", load.max_pending),
         "shuffle" => format!("`{key}: {}`", format::plain(&serde_json::json!(load.shuffle))),
         _ => format!("`{key}`"),

@@ -21,7 +21,10 @@ fn shift(metric: Metric, change: &Difference) -> String {
 
 pub(super) fn headline(answer: &Answer) -> String {
     let note = Scenario::approximation_note(&answer.suite.approximate);
-    itertools::join([advice(answer)].into_iter().chain(note), " ")
+    itertools::join(
+        [advice(answer)].into_iter().chain(super::steps::outlook(answer)).chain(note),
+        " ",
+    )
 }
 
 fn advice(answer: &Answer) -> String {
@@ -50,7 +53,7 @@ fn advice(answer: &Answer) -> String {
             format!("Keep your settings: nothing is clearly better. With the best other, {effect}.")
         }
         Verdict::Keep => format!(
-            "Keep your settings: the best others do not meet the limits (--limit). With the nearest, {effect}."
+            "Keep your settings: the best others break a limit (--limit) or an ordinary day. With the nearest, {effect}."
         ),
         Verdict::LimitsUnmet => format!(
             "No setting meets the limits, of the {} tried; loosen one with --limit. With the nearest, {effect}.",

@@ -1,10 +1,10 @@
 //! How to put a search's advice into effect.
 
 use itertools::Itertools;
-use serde_json::json;
 
-use crate::experiment::tune::{Answer, Verdict};
-use crate::report::text::printable;
+use super::{health_check, steps};
+use crate::experiment::tune::{Answer, Settings};
+use crate::report::text::{self, printable};
 use crate::scenario::format::{blacklist_block, plain};
 use crate::scenario::{BadSlots, Blacklist, StormYaml, StrategyName};
 
@@ -21,33 +21,56 @@ pub(super) fn beyond_storm(blacklist: &Blacklist) -> Vec<String> {
     keys.into_iter().filter(|&(_, is_beyond)| is_beyond).map(spelt).collect()
 }
 
+/// `None` if stock Storm cannot take the settings.
+pub(super) fn storm_yaml_lines(settings: &Settings) -> Option<Vec<String>> {
+    let mut lines = StormYaml::lines_with(&settings.blacklist, &settings.timing());
+    lines.extend(settings.health_check.iter().flat_map(|_| health_check::storm_yaml_lines()));
+    beyond_storm(&settings.blacklist).is_empty().then_some(lines)
+}
+
+/// The patch leaves the health check's lines out, since the cluster may have such a directory already.
+pub(super) fn patch(settings: &Settings, storm_yaml: Option<&StormYaml>) -> Option<String> {
+    let file = storm_yaml.filter(|_| beyond_storm(&settings.blacklist).is_empty())?;
+    file.diff_with(&settings.blacklist, &settings.timing())
+}
+
+/// Each step that changes anything, in full. Only the first has its patch, so that one can be cut out.
 pub(super) fn instructions(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
-    let (advised, beyond) = (&answer.challenger, beyond_storm(&answer.challenger));
-    if answer.verdict != Verdict::Change {
-        String::new()
-    } else if advised.strategy == StrategyName::Oracle {
-        "No real cluster can run this: the oracle sees the true faults, and is only a yardstick.\n"
-            .to_owned()
-    } else if !beyond.is_empty() {
-        let block = serde_yaml::to_string(&json!({ "blacklist": blacklist_block(advised) }));
-        format!(
-            "Stock Storm cannot take this: {} needs a scheduler plug-in. In a scenario:\n\n{}",
-            beyond.join(" with "),
-            block.expect("a block is plain data")
-        )
-    } else {
-        let lines = StormYaml::lines(advised).join("\n");
-        let diff = storm_yaml.and_then(|file| file.diff(advised)).filter(|diff| !diff.is_empty());
-        // Tabs and line endings stay as the file has them, or the patch would not apply.
-        let shown = |line: &str| {
-            let text = line.trim_end_matches(['\r', '\n']);
-            text.split('\t').map(printable).join("\t") + &line[text.len()..]
-        };
-        let patch = |diff: String| diff.split_inclusive('\n').map(shown).join("");
-        let diff = diff.map(|diff| format!("\nAs a patch:\n\n{}", patch(diff)));
-        format!(
-            "Stock Storm can take this. In storm.yaml:\n\n{lines}\n{}",
-            diff.unwrap_or_default()
-        )
+    let steps = answer.steps.iter().filter(|step| step.is_new).enumerate();
+    let each = steps.map(|(index, step)| {
+        let title = format!("Step {}, `{}`. ", step.name as usize + 1, steps::name(step));
+        title + &of_step(answer, &step.settings, storm_yaml.filter(|_| index == 0))
+    });
+    each.collect_vec().join("\n")
+}
+
+fn of_step(answer: &Answer, settings: &Settings, storm_yaml: Option<&StormYaml>) -> String {
+    if settings.blacklist.strategy == StrategyName::Oracle {
+        return "No real cluster can run this: the oracle sees the true faults, and is only a yardstick.\n".to_owned();
     }
+    let mut out = match storm_yaml_lines(settings) {
+        Some(lines) => {
+            format!("Stock Storm can take this. In storm.yaml:\n\n{}", text::lines(lines))
+        }
+        None => format!(
+            "Stock Storm cannot take this: {} needs a scheduler plug-in. In a scenario:\n\n{}",
+            beyond_storm(&settings.blacklist).join(" with "),
+            serde_yaml::to_string(&settings.arm()).expect("an arm is plain data")
+        ),
+    };
+    if let Some(session) = settings.timing()["worker_session"].as_f64() {
+        out += &format!("\nTwister2's ZooKeeper session timeout is {}.\n", text::duration(session));
+    }
+    // Tabs and line endings stay as the file has them, or the patch would not apply.
+    let shown = |line: &str| {
+        let text = line.trim_end_matches(['\r', '\n']);
+        text.split('\t').map(printable).join("\t") + &line[text.len()..]
+    };
+    if let Some(diff) = patch(settings, storm_yaml).filter(|diff| !diff.is_empty()) {
+        out += &format!("\nAs a patch:\n\n{}", diff.split_inclusive('\n').map(shown).join(""));
+    }
+    if settings.health_check.is_some() {
+        out += &format!("\n{}", health_check::installation(answer));
+    }
+    out
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::assumed::assumptions;
 use super::findings::headline;
 use super::instructions::beyond_storm;
+use super::steps::{by_loss_json, steps_json};
 use crate::experiment::Difference;
 use crate::experiment::tune::{Answer, Bound};
 use crate::report::json_document;
@@ -61,6 +62,8 @@ pub fn tune_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
         "stock_storm": stock.is_some(),
         "storm_yaml": stock.map(StormYaml::lines),
         "diff": stock.zip(storm_yaml).and_then(|(blacklist, file)| file.diff(blacklist)),
+        "steps": steps_json(answer, storm_yaml),
+        "by_loss": by_loss_json(answer),
         "objective": answer.objective().name(),
         "limits": Value::from_iter(limits),
         "totals": by_metric(answer.totals()),

@@ -2,13 +2,17 @@
 
 mod assumed;
 mod findings;
+mod health_check;
 mod instructions;
 mod json;
 mod pareto;
+mod steps;
 mod terminal;
 
+pub use health_check::{HEALTH_CHECK_FILE, health_check_script};
 pub use json::tune_json;
 pub use pareto::pareto_chart;
+pub use steps::steps_chart;
 pub use terminal::tune_text;
 
 use itertools::Itertools;

@@ -3,6 +3,7 @@
 use super::assumed::assumptions;
 use super::findings::{beyond_limits, findings, headline};
 use super::instructions::instructions;
+use super::steps::{days_table, steps_table};
 use super::{challenger_name, label, short_key, summed};
 use crate::experiment::Difference;
 use crate::experiment::tune::{Answer, Goal, Verdict};
@@ -17,11 +18,14 @@ pub fn tune_text(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
     text::paragraphs([
         lines([headline(answer)]),
         lines(beyond_limits(answer)),
+        steps_table(answer),
+        instructions(answer, storm_yaml),
+        days_table(answer),
+        "The blacklist's step in detail:\n".to_owned(),
         settings_table(answer, other),
         totals_table(answer, other),
         cases_table(answer, other),
         list("How it holds up:", findings(answer)),
-        instructions(answer, storm_yaml),
         list("Assumed:", assumptions(answer)),
         effort(answer) + "\n",
     ])
@@ -106,7 +110,7 @@ fn effort(answer: &Answer) -> String {
         )
     });
     format!(
-        "Tried {} of {} settings on {}, and judged the best on {}: {} runs in all.{}",
+        "Tried {} of {} blacklists on {}, and judged the best on {}: {} runs in all.{}",
         answer.tried,
         answer.settings,
         text::seeds(answer.search_seeds),

@@ -11,6 +11,7 @@ use crate::scenario::{Crash, Effect, Fault, Master, Range, Share, Target, limits
 use crate::sim::Span;
 
 pub(super) fn resolve(
+    list: &str,
     entries: &[FaultEntry],
     hosts: Option<&Hosts>,
     jobs: &Jobs,
@@ -18,12 +19,12 @@ pub(super) fn resolve(
     checker: &mut Checker<'_>,
 ) -> Vec<Fault> {
     let mut faults = Vec::new();
-    if !checker.within("faults", entries.len() as u64, limits::FAULTS, "faults") {
+    if !checker.within(list, entries.len() as u64, limits::FAULTS, "faults") {
         return faults;
     }
     let mut total = 0_u64;
     for (index, entry) in entries.iter().enumerate() {
-        let key = format!("faults.{index}");
+        let key = format!("{list}.{index}");
         let Some(fault) = fault(entry, &key, hosts, jobs, checker) else { continue };
         let targets = match &fault.target {
             Target::Nodes(nodes) => nodes.len(),

@@ -13,8 +13,6 @@ use crate::sim::{JobId, NodeId, Span, Time};
 const DEFAULT_DEMAND: Resources = Resources { cpu: 10, memory: 128 };
 /// Storm's `topology.priority`.
 const DEFAULT_PRIORITY: u32 = 29;
-/// In bytes. It is a guess.
-const DEFAULT_JAR: f64 = 50e6;
 
 /// The jobs, and the way from names to them.
 #[derive(Default)]
@@ -114,7 +112,7 @@ fn job(entry: &JobEntry, file: &File, key: &str, checker: &mut Checker<'_>) -> J
             memory: entry.memory.map_or(DEFAULT_DEMAND.memory, u64::from),
         },
         priority: entry.priority.or(file.topology.priority).unwrap_or(DEFAULT_PRIORITY),
-        jar: entry.jar.filter(|_| is_storm).map_or(DEFAULT_JAR, |size| size.0),
+        jar: entry.jar.filter(|_| is_storm).map_or(Job::DEFAULT_JAR, |size| size.0),
         worker_timeout: entry.worker_timeout.or(file.topology.worker_timeout).filter(|_| is_storm),
         placement: Vec::new(),
         submit_at: entry.submit_at.map(Time::at),

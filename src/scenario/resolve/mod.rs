@@ -15,7 +15,7 @@ pub(super) use cluster::Hosts;
 pub(super) use names::generated_name;
 
 use super::file::File;
-use super::{Cluster, Network, Scheduler, Setup, StrategyName, limits};
+use super::{Cluster, Fault, Network, OrdinaryDay, Scheduler, Setup, StrategyName, limits};
 use crate::sim::Span;
 
 /// Builds the cluster, if it is sound.
@@ -27,6 +27,15 @@ pub(super) fn hosts(file: &File, checker: &mut Checker<'_>) -> Option<Hosts> {
 
 /// Checks everything but the cluster. The result means nothing if a diagnostic was added.
 pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_>) -> Setup {
+    setup_and_days(file, hosts, checker).0
+}
+
+/// The same, with the `ordinary_days`, which name the same nodes and jobs.
+pub(super) fn setup_and_days(
+    file: &File,
+    hosts: Option<&Hosts>,
+    checker: &mut Checker<'_>,
+) -> (Setup, Vec<OrdinaryDay>) {
     let duration = checker.require("duration", "duration", file.duration, "3h");
     let stable_for = file.stable_for.unwrap_or(Span::from_secs(600));
     match duration {
@@ -41,10 +50,19 @@ pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_
     }
     settings::check(file, checker);
     let jobs = jobs::resolve(file, hosts, checker);
-    let mut faults = faults::resolve(&file.faults, hosts, &jobs, duration, checker);
+    let mut faults = faults::resolve("faults", &file.faults, hosts, &jobs, duration, checker);
     faults.extend(actions::resolve(&file.actions, hosts, &jobs, checker));
+    let mut days = Vec::new();
+    checker.within("ordinary_days", file.ordinary_days.len() as u64, limits::ARMS, "days");
+    for (name, day) in file.ordinary_days.iter().take(limits::ARMS as usize) {
+        checker.name("ordinary_days", name);
+        let key = format!("ordinary_days.{name}.faults");
+        let faults = faults::resolve(&key, &day.faults, hosts, &jobs, duration, checker);
+        let faults = faults.into_iter().map(|fault| Fault { background: true, ..fault }).collect();
+        days.push(OrdinaryDay { name: name.clone(), faults, worker_start: day.worker_start });
+    }
     let no_cluster = || Arc::new(Cluster::new(Vec::new(), Vec::new()));
-    Setup {
+    let setup = Setup {
         duration: duration.unwrap_or_default(),
         stable_for,
         cluster: hosts.map_or_else(no_cluster, |hosts| Arc::clone(&hosts.cluster)),
@@ -65,5 +83,6 @@ pub(super) fn setup(file: &File, hosts: Option<&Hosts>, checker: &mut Checker<'_
                 .rtt_cache
                 .unwrap_or(file.zookeeper.runs_storm_routine(&file.timing)),
         },
-    }
+    };
+    (setup, days)
 }

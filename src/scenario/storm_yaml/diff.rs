@@ -1,4 +1,4 @@
-//! From a scenario's blacklist back to lines of storm.yaml.
+//! From a scenario's settings back to lines of storm.yaml.
 
 use std::fmt::Write;
 
@@ -36,16 +36,26 @@ pub(super) fn is_alone(line: &str, key: &Key, value: &Json) -> bool {
     })
 }
 
-/// The settings of `blacklist` that stock Storm can take.
-fn settings(blacklist: &Blacklist) -> Vec<(&'static Key, Json)> {
-    let values = json!(blacklist);
-    let value = |key: &'static Key| Some((key, key.in_storm(&values[key.name_in("blacklist")?])?));
+/// The settings that stock Storm can take, of a blacklist and of these keys of `timing`.
+fn settings(blacklist: &Blacklist, timing: &Json) -> Vec<(&'static Key, Json)> {
+    let blacklist = json!(blacklist);
+    let value = |key: &'static Key| {
+        let own = key.name_in("blacklist").map(|name| &blacklist[name]);
+        Some((key, key.in_storm(own.or_else(|| timing.get(key.name_in("timing")?))?)?))
+    };
     KEYS.iter().filter_map(value).collect()
+}
+
+fn stock() -> Vec<(&'static Key, Json)> {
+    settings(&Blacklist::default(), &json!(Timing::default()))
 }
 
 /// What `blacklist` has for one of Storm's keys, in Storm's own units.
 pub(crate) fn blacklist_setting(blacklist: &Blacklist, key: &Key) -> Option<Json> {
-    settings(blacklist).into_iter().find(|(own, _)| *own == key).map(|(_, value)| value)
+    settings(blacklist, &Json::Null)
+        .into_iter()
+        .find(|(own, _)| *own == key)
+        .map(|(_, value)| value)
 }
 
 impl StormYaml {
@@ -79,10 +89,15 @@ impl StormYaml {
     /// The lines of storm.yaml that give `blacklist`, as far as stock Storm can take it. The
     /// strategy and the send-failure switch are left out while they have their defaults.
     pub fn lines(blacklist: &Blacklist) -> Vec<String> {
-        let stock = settings(&Blacklist::default());
+        Self::lines_with(blacklist, &Json::Null)
+    }
+
+    /// The same, with these keys of `timing`, in seconds.
+    pub(crate) fn lines_with(blacklist: &Blacklist, timing: &Json) -> Vec<String> {
+        let stock = stock();
         let is_optional =
             |key: &Key| matches!(key.name_in("blacklist"), Some("strategy" | "send_failures"));
-        let wanted = settings(blacklist)
+        let wanted = settings(blacklist, timing)
             .into_iter()
             .filter(|setting| !(is_optional(setting.0) && stock.contains(setting)));
         wanted.map(|(key, value)| format!("{}: {value}", key.name)).collect()
@@ -94,11 +109,16 @@ impl StormYaml {
     /// if a line to change holds more than its setting, or the file is in flow style. Apply it
     /// with `patch -p0`.
     pub fn diff(&self, blacklist: &Blacklist) -> Option<String> {
-        let stock = settings(&Blacklist::default());
+        self.diff_with(blacklist, &Json::Null)
+    }
+
+    /// The same, with these keys of `timing`, in seconds.
+    pub(crate) fn diff_with(&self, blacklist: &Blacklist, timing: &Json) -> Option<String> {
+        let stock = stock();
         let (first_key, indent, ending) = self.insertion.as_ref()?;
         // Each edit is a line number, the line to remove there if any, and the line to add.
         let mut edits = Vec::new();
-        for (key, value) in settings(blacklist) {
+        for (key, value) in settings(blacklist, timing) {
             let current = self.settings.iter().find(|setting| setting.key == key);
             let unchanged =
                 match current.filter(|setting| key.in_scenario(&setting.value).is_some()) {

@@ -18,7 +18,7 @@ pub(super) fn period(check: &HealthCheck) -> Span {
     CHECK_PAUSE + PROBE_EVERY * i64::from(check.probes)
 }
 
-/// The master is always a target, so the check passes for as long as the path to it is clean.
+/// The master is always a target, so the check passes while the path to it is clean.
 pub(super) fn could_fail(env: Env<'_>, node: NodeId) -> bool {
     !link_to(env, node, None).is_clean()
 }
@@ -33,12 +33,18 @@ pub(super) fn passes(env: Env<'_>, check: &HealthCheck, supervisor: SupervisorId
     let key = env.run.key(Purpose::HealthCheck, supervisor.0);
     let mut wire =
         Wire::new(Link::default(), key.incarnation(env.now.elapsed().micros() as u64), false);
-    [None].into_iter().chain(others).any(|target| {
+    let mut lossy = 0;
+    for target in [None].into_iter().chain(others) {
         wire.set_link(link_to(env, node, target));
         let sent_at = |probe: u32| -> Time { env.now + PROBE_EVERY * i64::from(probe) };
         let lost = (0..check.probes).filter(|&probe| !wire.answers_ping(sent_at(probe), TIMEOUT));
-        (lost.count() as f64 / f64::from(check.probes)) < check.loss.0
-    })
+        let lost = lost.count() as f64 / f64::from(check.probes);
+        if lost < check.loss.0 {
+            return true;
+        }
+        lossy += u32::from(lost < 1.0);
+    }
+    check.skip_silent && lossy < 2
 }
 
 /// The path to another node, or to the master.
