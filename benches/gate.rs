@@ -4,20 +4,20 @@
 
 use std::error::Error;
 
-use flapsim::experiment::check::{Threshold, Trend};
+use flapsim::experiment::check::{Baseline, Check, Threshold, Trend};
 use flapsim::experiment::{ArmResults, Difference, Experiment, Results, Sample, Seeds};
 use flapsim::scenario::{Gate, Source};
 use flapsim::world::{Metric, Reading};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-const POOL: u32 = 2000;
+const POOL: u32 = 1000;
 const SEEDS: usize = 100;
 const TRIALS: usize = 1000;
+const WHOLE_TRIALS: u64 = 100;
 
 const SCENARIOS: [&str; 2] = ["bad-switch", "storm-rack"];
-/// Raises downtime by about a quarter in both.
-const WORSENING: &str = "blacklist.resume_time=20m";
+const WORSENING: &str = "blacklist.resume_time=10m";
 /// Costs next to nothing, but changes which packets are lost from the first restart on.
 const RESHUFFLE: &str = "timing.worker_start=10500ms";
 
@@ -41,6 +41,24 @@ fn main() -> Result<(), Box<dyn Error>> {
         measure_gate(&base.arms[1], &reshuffled.arms[0], &worse.arms[0]);
         measure_coverage(&base.arms[0], &base.arms[1]);
     }
+    measure_days()
+}
+
+/// Whole checks of a scenario with a storm.yaml, each on seeds of its own. A round that is longer by
+/// a millisecond costs nothing, but moves every round against the faults.
+fn measure_days() -> Result<(), Box<dyn Error>> {
+    let source = Source::read("docs/examples/incident.yaml")?;
+    let (old, new) = (source.load(&[])?, source.load(&["timing.monitor_every=10001ms".parse()?])?);
+    let mut failed = 0;
+    for trial in 0..WHOLE_TRIALS {
+        let seeds = Seeds { first: 1 + trial * SEEDS as u64, count: SEEDS as u32 };
+        let mut baseline = Baseline::default();
+        baseline.store(&Experiment::new(&old).seeds(seeds).run()?);
+        let experiment = Experiment::new(&new).seeds(seeds);
+        let checked = Check::new(&experiment, Some(&baseline))?.judge_alone(&experiment.run()?);
+        failed += u64::from(checked.failures() > 0);
+    }
+    println!("with the ordinary days, the gate fails {failed} of {WHOLE_TRIALS} harmless changes");
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Measures how good and how costly `tune`'s answers are, and whether sweeps survive being split.
 //!
-//! `cargo bench --bench tune` prints the figures of docs/tuning.md and docs/sweep.md. Name `grid`,
-//! `gain` or `shards` after `--` for one part.
+//! `cargo bench --bench tune` prints the figures of docs/tuning.md and docs/sweep.md. Name `grid`
+//! or `shards` after `--` for one part.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -24,12 +24,10 @@ const GRID: &str = "--vary blacklist.tolerance_count=1..4 \
     --vary blacklist.resume_time=5m..30m:5m,45m,1h,2h \
     --vary blacklist.bad_slots=ban_supervisor,ignore";
 const REPEATS: u64 = 6;
-/// Far from any seed that a search has seen.
-const UNSEEN: &str = "--first-seed 1000001 --seeds 300";
 
 fn main() -> Result<()> {
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    for (name, part) in [("grid", grid as fn() -> _), ("gain", gain), ("shards", shards)] {
+    for (name, part) in [("grid", grid as fn() -> _), ("shards", shards)] {
         if named.is_empty() || named.iter().any(|word| word == name) {
             part()?;
         }
@@ -77,8 +75,9 @@ fn grid() -> Result<()> {
         current[0]
     );
     for first in (1..=REPEATS).map(|repeat| repeat * 1000) {
-        let answer =
-            json(&format!("tune {SMALL} {GRID} --no-report --as-written --first-seed {first}"))?;
+        let answer = json(&format!(
+            "tune {SMALL} {GRID} --no-report --as-written --up-to blacklist --first-seed {first}"
+        ))?;
         let found = run(SMALL, &answer["recommended"], "")?;
         println!(
             "  downtime {:.3}x the best, waste {:.2}x the current, {:.1}% of the runs: {}",
@@ -86,24 +85,6 @@ fn grid() -> Result<()> {
             found[1] / current[1],
             100.0 * number(&answer["runs"]) / runs,
             answer["storm_yaml"].to_string().replace("blacklist.scheduler.", "")
-        );
-    }
-    Ok(())
-}
-
-/// Times the default search, and tries its advice on the scenario as written.
-#[expect(clippy::disallowed_methods, reason = "this measures the wall clock")]
-fn gain() -> Result<()> {
-    for scenario in ["scenarios/bad-switch.yaml", "scenarios/storm-rack.yaml"] {
-        let start = Instant::now();
-        let answer = json(&format!("tune {scenario} --no-report --threads 2"))?;
-        println!("{scenario}: {} runs in {:.1?} on two threads", answer["runs"], start.elapsed());
-        println!("  {}\n  {}", answer["summary"], answer["storm_yaml"]);
-        let [before, after] =
-            ["current", "recommended"].map(|it| run(scenario, &answer[it], UNSEEN));
-        println!(
-            "  on unseen seeds, [downtime, waste, exposure] goes from {:.0?} to {:.0?}",
-            before?, after?
         );
     }
     Ok(())

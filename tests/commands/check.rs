@@ -182,3 +182,49 @@ fn a_kill_or_a_full_disk_during_an_update_leaves_the_baseline_whole() {
         assert_eq!(project.read("baseline.json"), stored);
     }
 }
+
+#[test]
+fn a_storm_yaml_that_would_ruin_an_ordinary_day_does_not_pass() {
+    let project = Project::new("");
+    let stock = "storm.scheduler: org.apache.storm.scheduler.resource.ResourceAwareScheduler\n";
+    project.write("storm.yaml", stock);
+    project.write(
+        "site.yaml",
+        "duration: 1h\nseeds: 20\nstorm_yaml: storm.yaml\ncluster: { racks: 3, nodes_per_rack: 3 }
+jobs: [{ name: job, count: 4, workers: 5 }]\nfaults: [{ at: 1m, for: 30m, share: 30%, loss: 40% }]\n",
+    );
+    let check = "check site.yaml --baseline b.json --no-report";
+    project.flapsim(&format!("{check} --update")).exits(0);
+    for (lines, code, word) in [
+        ("ui.port: 8081", 0, "PASS"),
+        (
+            "nimbus.task.timeout.secs: 2",
+            1,
+            "FAIL     blacklist: downtime on the ordinary day `pauses`",
+        ),
+        (
+            "nimbus.task.timeout.secs: 12\nnimbus.task.launch.secs: 12",
+            1,
+            "FAIL     blacklist: downtime on the ordinary day `slow_starts`",
+        ),
+        (
+            "supervisor.worker.start.timeout.secs: 1",
+            1,
+            "FAIL     blacklist: downtime on the ordinary day `slow_starts`",
+        ),
+        ("worker.heartbeat.frequency.secs: 60", 2, "would time out"),
+        (
+            "supervisor.memory.capacity.mb: 200",
+            1,
+            "FAIL     blacklist: downtime against the baseline",
+        ),
+        (
+            "blacklist.scheduler.strategy: org.apache.storm.scheduler.blacklist.strategies.DefaultBlacklistStrateg",
+            2,
+            "blacklist.scheduler.strategy",
+        ),
+    ] {
+        project.write("storm.yaml", &format!("{stock}{lines}\n"));
+        project.flapsim(check).exits(code).says(word);
+    }
+}

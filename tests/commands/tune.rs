@@ -144,3 +144,73 @@ fn the_chart_names_the_area_over_the_limit_only_if_it_has_one() {
         assert_eq!(project.read("reports/flaps/pareto.svg").contains("over the limit"), has_area);
     }
 }
+
+/// A loss that stalls a topology, and that Nimbus never notices.
+const QUIET_LOSS: &str = "duration: 1h\nseeds: 6\ncluster: { racks: 4, nodes_per_rack: 3 }
+jobs: [{ name: job, count: 3, workers: 6, protocol: storm }]
+faults: [{ at: 1m, for: 40m, racks: [rack-1], loss: 18% }]\n";
+
+#[test]
+fn each_steps_arm_gives_its_gain_in_a_run_and_only_the_health_check_helps_a_quiet_loss() {
+    let project = Project::new("");
+    project.write("quiet.yaml", QUIET_LOSS);
+    let tune = "tune quiet.yaml --budget 30 --fault-length 1 --run-on 0s --json";
+    let answer = project.flapsim(tune).exits(0).json();
+    let steps = answer["steps"].as_array().unwrap();
+    assert_eq!(
+        Vec::from_iter(steps.iter().map(|it| &it["name"])),
+        ["blacklist", "timeouts", "health_check"]
+    );
+    assert_eq!(steps[0]["arm"]["blacklist"], answer["recommended"]);
+    let mut shares = Vec::new();
+    for step in steps {
+        let (first, arm) = (&step["fresh_seeds"]["first"], &step["arm"]);
+        let run = format!(
+            "run quiet.yaml --no-report --json --first-seed {first} --set 'arms.step={arm}' --arm step"
+        );
+        let run = project.flapsim(&run).exits(0).json();
+        assert_eq!(run["arms"]["step"]["metrics"]["downtime"]["mean"], step["gain"]["after"]);
+        assert!(
+            step["days"]
+                .as_object()
+                .unwrap()
+                .values()
+                .all(|day| day["limit_used"].as_f64() <= Some(1.0))
+        );
+        shares.push(
+            step["gain"]["after"].as_f64().unwrap() / step["gain"]["before"].as_f64().unwrap(),
+        );
+    }
+    assert!(shares[0] > 0.5 && shares[2] < 0.1, "{shares:?}");
+    let script = project.read("reports/quiet/flapsim-health-check.sh");
+    assert!(
+        script.contains("\nmode=log\n")
+            && script.contains("\nset -- node-1 node-4 node-7 node-10\n")
+    );
+    assert!(roxmltree::Document::parse(&project.read("reports/quiet/steps.svg")).is_ok());
+    project.flapsim("tune quiet.yaml --targets a,b").exits(2).says("three or more");
+}
+
+#[test]
+fn a_bad_deploy_rules_out_a_ban_at_the_first_dead_worker_unless_that_day_is_removed() {
+    let project = Project::new("");
+    project.write(
+        "rack.yaml",
+        "duration: 1h\nseeds: 8\ncluster: { racks: 10, nodes_per_rack: 6 }
+jobs: [{ name: job, count: 4, workers: 4, protocol: storm, traffic: 0 }]
+faults: [{ at: 1m, for: 40m, share: 30%, launch_failure: 100% }, { at: 2m, share: 100%, crash: worker }]\n",
+    );
+    let advised = |more: &str| {
+        let grid = "--vary blacklist.tolerance_count=1,3 --vary blacklist.tolerance_time=5m \
+            --vary blacklist.resume_time=30m --vary blacklist.bad_slots=ban_supervisor";
+        let tune = format!(
+            "tune rack.yaml --up-to blacklist --json --limit wasted_capacity=none {grid} {more}"
+        );
+        project.flapsim(&tune).exits(0).json()["recommended"]["tolerance_count"].clone()
+    };
+    assert_eq!(advised(""), 3);
+    assert_eq!(
+        advised("--set 'ordinary_days={ bad_deploy: {}, slow_starts: {} }' --day-floor 1h"),
+        1
+    );
+}

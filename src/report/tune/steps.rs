@@ -77,10 +77,26 @@ pub(super) fn steps_table(answer: &Answer) -> String {
         } else {
             "no ordinary day gets worse".to_owned()
         };
-        Some(format!("With step {}, {found}.", step.name as usize + 1))
+        // No limit binds a day on which the current settings ban many already.
+        let many = answer.suite.assumptions.day_limits.banned.0
+            * answer.suite.cases[0].setup.cluster.supervisor_count() as f64;
+        let most_bans =
+            step.days.iter().max_by(|a, b| a.peak_banned.mean.total_cmp(&b.peak_banned.mean));
+        let bans = most_bans.filter(|day| day.peak_banned.mean > many).map(|day| {
+            let [before, after] = [day.peak_banned.before, day.peak_banned.after].map(text::number);
+            format!(
+                " On {} it bans {after} supervisors at once, where you now ban {before}.",
+                day.name
+            )
+        });
+        Some(format!("With step {}, {found}.{}", step.name as usize + 1, bans.unwrap_or_default()))
     });
     text::table(header.map(String::from).to_vec(), answer.steps.iter().map(row).map(pad))
-        + &text::lines(worst)
+        + &text::lines(
+            ["Each step includes the earlier ones, and is judged on seeds of its own.".to_owned()]
+                .into_iter()
+                .chain(worst),
+        )
 }
 
 /// Mean downtime and the most supervisors banned at once, by day and step.
