@@ -173,9 +173,22 @@ impl<'a> Faults<'a> {
 
     pub fn link_to_nimbus(&self, node: NodeId) -> Link {
         if self.nimbus_serves() {
-            self.node(node).link.then(&self.nimbus.link)
+            self.felt(self.node(node).link.then(&self.nimbus.link))
         } else {
             Link::cut()
+        }
+    }
+
+    /// A nearly clean link holds a call up for 3 s about once in a hundred million at most. Where no timeout is
+    /// shorter, sessions and calls take it for clean, which spares simulating their packets.
+    fn felt(&self, link: Link) -> Link {
+        let timing = &self.setup.timing;
+        let sessions = timing.supervisor_session.min(timing.worker_session) / 3;
+        let shortest = sessions.min(timing.task_timeout - timing.worker_heartbeat);
+        if link.is_nearly_clean() && shortest >= Span::from_secs(3) {
+            Link::default()
+        } else {
+            link
         }
     }
 
@@ -195,7 +208,7 @@ impl<'a> Faults<'a> {
         let node = self.node(node);
         let job = job.map_or(&self.healthy.condition, |job| self.job(job));
         let own = node.link.then(&job.link);
-        let link = own.then(&self.zookeeper.link);
+        let link = self.felt(own.then(&self.zookeeper.link));
         FaultState {
             link,
             server: self.zookeeper(),
@@ -207,7 +220,7 @@ impl<'a> Faults<'a> {
     /// A job master shares ZooKeeper's host, so only its job's faults lie on its path.
     pub fn for_job_master(&self, job: JobId) -> FaultState {
         FaultState {
-            link: self.job(job).link.clone(),
+            link: self.felt(self.job(job).link.clone()),
             server: self.zookeeper(),
             paused: self.of(FaultTarget::Master(Master::All)).paused,
             cut_off: false,

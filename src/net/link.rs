@@ -106,6 +106,12 @@ impl Link {
         }
     }
 
+    /// Whether it does nothing but drop under a thousandth of the packets, each by itself.
+    pub fn is_nearly_clean(&self) -> bool {
+        let is_light = self.loss.iter().all(|&loss| loss < Probability::of(0.001));
+        is_light && self.latency == Span::ZERO && self.bursts.is_none()
+    }
+
     /// Whether it drops enough to inflate TCP's round-trip estimates.
     fn is_lossy(&self) -> bool {
         let bursts = self.bursts.iter().flat_map(|all| all.iter()).map(|bursts| bursts.loss);

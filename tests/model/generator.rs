@@ -59,7 +59,7 @@ impl Dice {
     }
 
     fn share(&mut self) -> &'static str {
-        self.pick(&["10%", "30%", "45%", "60%", "80%", "100%", "30%..70%"])
+        self.pick(&["10%", "30%", "45%", "60%", "80%", "100%", "30%..70%", "0.06%"])
     }
 }
 
@@ -114,6 +114,9 @@ fn link_effect(dice: &mut Dice) -> String {
         4 => format!("latency: {}", dice.pick(&["5ms", "200ms", "1s..4s"])),
         5 => "partition: true".into(),
         6 => "pause: true".into(),
+        _ if dice.one_in(8) => {
+            format!("flap: {{ up: {0}, down: {0} }}", dice.pick(&["2ms", "50ms..300ms"]))
+        }
         _ => format!(
             "flap: {{ up: {}, down: {}, independent: {} }}",
             dice.span(1, 60),

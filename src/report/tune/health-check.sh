@@ -15,9 +15,10 @@ set --{{ targets }}
 threshold={{ threshold }}
 probes={{ probes }}
 
-# Storm takes a script that runs for 5 s as failed, so a ping that hangs is ended after 3 s.
+# Storm takes a script that runs for 5 s as failed, so a ping that hangs is ended after 3 s. A sound
+# one takes about 2 s, since the kernel's timers stretch the interval.
 send_pings() {
-    LC_ALL=C ping -q -n -c "$probes" -i 0.02 -W 1 -- "$1" 2>/dev/null &
+    LC_ALL=C ping -q -n -c "$probes" -i 0.01 -W 1 -- "$1" 2>/dev/null &
     pinger=$!
     (sleep 3 && kill "$pinger") >/dev/null 2>&1 &
     wait "$pinger" 2>/dev/null
