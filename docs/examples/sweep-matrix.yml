@@ -9,10 +9,10 @@ jobs:
   build:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with: { submodules: true }
       - run: cargo install --locked --path tools/flapsim --root .
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: { name: flapsim, path: bin/flapsim }
 
   shard:
@@ -23,8 +23,8 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with: { name: flapsim, path: bin }
       - env:
           SHARD: ${{ matrix.shard }}/${{ strategy.job-total }}
@@ -32,7 +32,7 @@ jobs:
           chmod +x bin/flapsim
           bin/flapsim sweep scenarios/bad-switch.yaml --shard "$SHARD" --out shards \
             --vary blacklist.tolerance_count=1..5 --vary blacklist.resume_time=5m..160m:x2
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: shard-${{ matrix.shard }}
           path: shards
@@ -41,10 +41,10 @@ jobs:
     needs: shard
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: { name: flapsim, path: bin }
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with: { pattern: shard-*, merge-multiple: true, path: shards }
       - run: chmod +x bin/flapsim && bin/flapsim merge shards --out results
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with: { name: sweep, path: results }
