@@ -125,9 +125,8 @@ impl de::Error for DecodeError {
 pub(super) const REPEATED: &str = "this key is given twice; keep one";
 
 /// `word` as `known` spells it, whatever its letter case.
-fn canonical<'a>(word: &'a str, known: &[&'a str]) -> StrDeserializer<'a, DecodeError> {
-    let name = known.iter().copied().find(|name| name.eq_ignore_ascii_case(word));
-    StrDeserializer::new(name.unwrap_or(word))
+fn canonical<'a>(word: &'a str, known: &[&'a str]) -> &'a str {
+    known.iter().copied().find(|name| name.eq_ignore_ascii_case(word)).unwrap_or(word)
 }
 
 #[derive(Clone, Copy)]
@@ -228,7 +227,7 @@ impl<'de> de::Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
         match self.0.text() {
-            Some(name) => visitor.visit_enum(canonical(name, variants)),
+            Some(name) => visitor.visit_enum(StrDeserializer::new(canonical(name, variants))),
             None => Err(de::Error::custom(format!("write one of: {}", variants.join(", ")))),
         }
     }
@@ -281,12 +280,12 @@ impl<'de> de::MapAccess<'de> for Entries<'_> {
                 && fields.iter().any(|field| field.eq_ignore_ascii_case(key)))
         });
         let Some((key, tree)) = self.current else { return Ok(None) };
-        let result = if self.seen.insert(key) {
-            seed.deserialize(canonical(key, fields)).map(Some)
-        } else {
-            Err(de::Error::custom(REPEATED))
-        };
-        result.map_err(|error| error.under(key, tree))
+        let name = canonical(key, fields);
+        if !self.seen.insert(name) {
+            return Err(<DecodeError as de::Error>::custom(REPEATED).under(&name, tree));
+        }
+        let key_read = seed.deserialize(StrDeserializer::<DecodeError>::new(name));
+        key_read.map(Some).map_err(|error| error.under(key, tree))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(

@@ -48,6 +48,9 @@ fn explain(error: &str, text: &str) -> String {
         "the file holds several YAML documents; keep one, without a second `---`".to_owned()
     } else if error.contains("invalid value") || error.contains("invalid type") {
         "not valid YAML: a value does not fit its `!!` tag; remove the tag".to_owned()
+    } else if text.lines().any(|line| line.starts_with("```")) {
+        "not valid YAML: it is inside a Markdown code fence; remove the lines of backticks"
+            .to_owned()
     } else if text.contains('\u{a0}') {
         format!(
             "not valid YAML: {error}; the file has no-break spaces, so retype them as plain ones"

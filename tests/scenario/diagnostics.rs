@@ -167,3 +167,13 @@ fn a_users_text_cannot_steer_the_terminal() {
     let message = refusal("\"\\e[2J\": 1\njobs: [{ name: \"a\\e[2J\", workers: 1 }]");
     assert_eq!((message.lines().count(), message.contains('\u{1b}')), (2, false), "{message}");
 }
+
+#[test]
+fn a_key_repeated_in_another_letter_case_is_given_with_its_line() {
+    assert_has(
+        &refusal("seeds: 2\njobs: []\nSeeds: 3"),
+        "s.yaml:5: seeds: this key is given twice",
+    );
+    let nested = refusal("timing:\n  TASK_TIMEOUT: 9s\n  task_timeout: 8s");
+    assert_has(&nested, "s.yaml:5: timing.task_timeout: this key is given twice");
+}

@@ -124,11 +124,55 @@ fn a_template_is_refused_as_one_whether_or_not_it_parses() {
         "storm.zookeeper.servers: [\"{{ zk }}\"]\n",
         "storm.zookeeper.servers:\n  - \"%zookeeper%\"\n",
         "nimbus.task.timeout.secs: ${TIMEOUT}\n",
+        "ui.port: %ui_port%\n",
+        "ui.port: @UI_PORT@\n",
+        "nimbus.seeds: [${SEED}]\n",
+        "ui.port: 1\n${MORE_SETTINGS}\nui.host: a\n",
+        "% if secure:\nui.port: 1\n% endif\n",
+        "blacklist.scheduler.tolerance.count: #{count}\n",
+        "blacklist.scheduler.tolerance.count: {count}\n",
+        "blacklist.scheduler.tolerance.count: [[ .count ]]\n",
+        "blacklist.scheduler.tolerance.count: ((count))\n",
+        "storm.zookeeper.servers: [__ZOOKEEPERS__]\n",
+        "storm.zookeeper.servers:\n  - <zookeeper host>\n",
     ] {
         assert_has(&read(text).unwrap_err().to_string(), "unrendered template");
     }
     assert!(read("# rendered from {{ template }}\na: { b: { c: 1 }}\n").is_ok());
     assert!(read("pw: \"a\\\"b{{c}}\" # {{ d }}\nmore: ['<%e%>']\n").is_ok());
+}
+
+#[test]
+fn a_placeholder_that_changes_no_result_is_not_refused() {
+    let warnings = read("ui.port: ${UI_PORT}\n").unwrap().warnings();
+    assert_has(&warnings[0], "storm.yaml:1: ui.port: this looks like an unrendered template");
+    let own = "worker.childopts: -Did=%ID%\nstorm.log.dir: ${storm.home}\n";
+    let commented = format!("{own}nimbus.task.timeout.secs: 40 # was ${{TIMEOUT}}\n");
+    assert!(read(&commented).unwrap().warnings().is_empty());
+    assert_has(&read(&format!("{own}\tui.port: 1")).unwrap_err().to_string(), "not valid YAML");
+}
+
+#[test]
+fn settings_inside_another_file_are_refused_with_the_key_that_holds_them() {
+    let folder = Folder::new();
+    const MAP: &str =
+        "kind: ConfigMap\ndata:\n  site: |\n    nimbus.task.timeout.secs: 9 # hunter2\n";
+    for (text, place) in [
+        (MAP, ":3: Storm's settings are under `data.site`"),
+        (&format!("---\nkind: Service\n---\n{MAP}"), ":6: Storm's settings are under `data.site`"),
+        ("kind: Secret\ndata:\n  storm.yaml: hunter2\n", "under `data.storm.yaml`"),
+        ("storm.yaml: \"ui.port: 1\\n\"", "under `storm.yaml`"),
+        ("image: storm\nstorm:\n  config:\n    ui.port: 8081\n", "under `storm.config`"),
+        ("- vars:\n    nimbus.seeds: [hunter2]\n", "under `0.vars`"),
+        ("nimbus: { command: storm -c nimbus.task.timeout.secs=9 }", "under `nimbus.command`"),
+        ("```yaml\nui.port: 8081\n```\n", "Markdown code fence"),
+        ("replicas: 3\nimage: { tag: hunter2 }\n", "none of Storm's keys"),
+    ] {
+        folder.write("values.yaml", text);
+        let message = folder.refusal("import storm-yaml values.yaml");
+        assert_has(&message, place);
+        assert!(!message.contains("hunter2"), "{message}");
+    }
 }
 
 #[test]

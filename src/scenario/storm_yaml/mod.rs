@@ -8,7 +8,9 @@ mod overrides;
 mod parse;
 mod scalars;
 mod spelling;
+mod template;
 mod unsimulated;
+mod wrapper;
 
 use std::path::{Path, PathBuf};
 
@@ -27,6 +29,9 @@ use super::{Diagnostic, ScenarioError, Scheduler, StrategyName, limits};
 
 const NO_PORTS: &str = "null or empty, so a supervisor with this file has no slots; they are taken \
     from the scenario, or else are 4";
+const UNRENDERED: &str = "this looks like an unrendered template; the key is not simulated, but make \
+    sure that this is the file that Nimbus runs with";
+const FOREIGN: &str = "it has none of Storm's keys; give the storm.yaml of a running Nimbus";
 
 /// The settings in a storm.yaml that bear on a simulation.
 ///
@@ -38,6 +43,8 @@ pub struct StormYaml {
     /// The line before which new keys can go, and their indentation and line ending.
     insertion: Option<(usize, String, &'static str)>,
     warnings: Vec<Diagnostic>,
+    /// Why no scenario may name the file, if it was plainly not meant to leave every default.
+    unread: Option<Diagnostic>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,11 +58,16 @@ struct Setting {
 
 impl StormYaml {
     /// Reads a file as Storm does: the last of two equal keys wins, and unknown keys are ignored.
+    /// A file with keys, of which none is even nearly Storm's, is refused.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, ScenarioError> {
-        Self::from_text(&path, &read_text(path.as_ref())?)
+        let file = Self::from_text(&path, &read_text(path.as_ref())?)?;
+        match &file.unread {
+            Some(why) if !file.warnings.contains(why) => Err(why.clone().into()),
+            _ => Ok(file),
+        }
     }
 
-    /// Like [`Self::read`], with `path` only naming the text in messages.
+    /// Like [`Self::read`], but takes any keys. `path` only names the text in messages.
     pub fn from_text(path: impl AsRef<Path>, text: &str) -> Result<Self, ScenarioError> {
         let label = path.as_ref().display().to_string();
         let lines = Lines::of(text);
@@ -87,19 +99,31 @@ impl StormYaml {
             tree.entries().iter().filter(|(name, _)| KEYS.iter().all(|key| key.name != name));
         let near_misses = unknown.filter_map(|(name, entry)| {
             let meant = spelling::near_miss_in(name, entry)?.name;
-            let is_plain = name.chars().all(|c| c.is_alphanumeric() || " ._-".contains(c));
             Some(about(
-                if is_plain { name } else { "" },
+                if wrapper::is_plain(name) { name } else { "" },
                 entry,
                 format!("Storm ignores this key; did you mean `{meant}`?"),
             ))
         });
         warnings.extend(near_misses.take(limits::DIAGNOSTICS));
+        let mut own = tree.entries().iter().filter(|(name, entry)| {
+            wrapper::is_storm_key(name) && spelling::near_miss_in(name, entry).is_none()
+        });
+        let unread = if !settings.is_empty() || tree.entries().is_empty() {
+            None
+        } else if own.clone().next().is_some() {
+            wrapper::holder(&label, &tree, |it| lines.of_origin(it.origin))
+        } else {
+            warnings.first().cloned().or(Some(Diagnostic::new(&label, None, FOREIGN)))
+        };
+        let unrendered = own.find(|(_, entry)| parse::holds(entry, &template::is_placeholder));
+        warnings.extend(unrendered.map(|(name, entry)| about(name, entry, UNRENDERED.to_owned())));
         Ok(Self {
             path: path.as_ref().to_owned(),
             settings,
             insertion: diff::insertion(text, lines.of_origin(tree.origin)),
             warnings,
+            unread,
         })
     }
 
@@ -157,6 +181,13 @@ impl StormYaml {
 
     /// Adds the settings to a scenario, which must not have them already.
     pub(super) fn lay_into(&self, scenario: &mut Tree, pending: &mut Vec<PendingDiagnostic>) {
+        pending.extend(self.unread.iter().map(|why| PendingDiagnostic {
+            path: vec!["storm_yaml".to_owned()],
+            origin: scenario.origin_of(&["storm_yaml"]),
+            message: format!(
+                "Storm would read no key of this file ({why}); mend it, or name another here"
+            ),
+        }));
         for Setting { key, value, line, .. } in &self.settings {
             let (Some(path), Some(value)) = (key.target, key.in_scenario(value)) else { continue };
             let path: Vec<_> = path.split('.').map(str::to_owned).collect();

@@ -1,25 +1,28 @@
-//! From text to settings, unless the file is a template that was never rendered.
+//! From text to settings, unless the file wraps them or is a template that was never rendered.
 
 use super::KEYS;
+use super::template::{bare, has_markup, has_placeholder, spoils};
+use super::wrapper::{holder, holder_among_documents, is_storm_key};
 use crate::scenario::tree::{Tree, Value};
 use crate::scenario::{Diagnostic, Lines, yaml};
 
+const TEMPLATE: &str =
+    "this is an unrendered template; render it, or copy the storm.yaml of a running Nimbus";
+
 pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Diagnostic> {
-    let template = |line| {
-        Diagnostic::new(
-            label,
-            line,
-            "this is an unrendered template; render it, or copy the storm.yaml of a running Nimbus",
-        )
-    };
+    let template = |line| Diagnostic::new(label, line, TEMPLATE);
     let tree = yaml::parse(text, None).map_err(|error| {
-        let is_marked = |line: &str| !line.trim_start().starts_with('#') && has_markup(line);
-        match text.lines().position(is_marked) {
-            Some(index) => template(Some(index + 1)),
-            None => Diagnostic::new(label, error.line, error.message),
-        }
+        holder_among_documents(label, text, lines)
+            .or_else(|| text.lines().position(spoils).map(|index| template(Some(index + 1))))
+            .unwrap_or_else(|| Diagnostic::new(label, error.line, error.message))
     })?;
-    let has_bare_markup = text.lines().any(|line| has_markup(&outside_quotes(line)));
+    if !tree.entries().iter().any(|(name, _)| is_storm_key(name))
+        && let Some(wrapped) = holder(label, &tree, |it| lines.of_origin(it.origin))
+    {
+        return Err(wrapped);
+    }
+    let bare_lines: Vec<_> = text.lines().map(bare).collect();
+    let has_bare_markup = bare_lines.iter().any(|line| has_markup(line));
     for (name, entry) in tree.entries() {
         // Storm's own files use `%ID%` and `${storm.home}`, but not in the keys that we read.
         let tracked = KEYS.iter().any(|key| key.name == name);
@@ -27,14 +30,22 @@ pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Diag
         let is_marked = |text: &str| {
             (has_markup(text) && (tracked || has_bare_markup || text == yaml::COMPLEX_KEY))
                 || (tracked
-                    && (text.contains(['%', '@']) || text.starts_with('$') || text.contains("${")))
+                    && (text.contains(['%', '@'])
+                        || text.starts_with('$')
+                        || has_placeholder(text)))
         };
-        if has_markup(name) || holds(entry, &is_marked) {
-            return Err(template(lines.of_origin(entry.origin)));
+        // YAML takes some placeholders for a comment, a map or a list.
+        let line = lines.of_origin(entry.origin);
+        let own_line = line.filter(|_| tracked).and_then(|line| bare_lines.get(line - 1));
+        let is_disguised =
+            own_line.is_some_and(|own| own.trim_start().starts_with(name) && has_placeholder(own));
+        if has_markup(name) || has_placeholder(name) || is_disguised || holds(entry, &is_marked) {
+            return Err(template(line));
         }
     }
-    match tree.value {
+    match &tree.value {
         Value::Map(_) | Value::Null => Ok(tree),
+        _ if text.lines().any(spoils) => Err(template(None)),
         _ => Err(Diagnostic::new(
             label,
             None,
@@ -43,32 +54,7 @@ pub(super) fn parse(label: &str, text: &str, lines: &Lines) -> Result<Tree, Diag
     }
 }
 
-/// Whether `text` holds a tag of Jinja, Go or ERB templates.
-fn has_markup(text: &str) -> bool {
-    let encloses = |(open, close): (&str, &str)| {
-        text.split_once(open).is_some_and(|(_, rest)| rest.contains(close))
-    };
-    text == yaml::COMPLEX_KEY
-        || [("{{", "}}"), ("{%", "%}"), ("<%", "%>")].into_iter().any(encloses)
-}
-
-/// A line without its quoted parts and its comment.
-fn outside_quotes(line: &str) -> String {
-    let (mut outside, mut quote, mut characters) = (String::new(), None, line.chars());
-    while let Some(character) = characters.next() {
-        match (quote, character) {
-            (None, '#') if outside.chars().next_back().is_none_or(char::is_whitespace) => break,
-            (None, '"' | '\'') => quote = Some(character),
-            (None, _) => outside.push(character),
-            (Some('"'), '\\') => _ = characters.next(),
-            (Some(open), _) if open == character => quote = None,
-            _ => {}
-        }
-    }
-    outside
-}
-
-fn holds(tree: &Tree, is_marked: &impl Fn(&str) -> bool) -> bool {
+pub(super) fn holds(tree: &Tree, is_marked: &impl Fn(&str) -> bool) -> bool {
     match &tree.value {
         Value::Text(text) => is_marked(text),
         Value::List(items) => items.iter().any(|item| holds(item, is_marked)),
