@@ -45,9 +45,14 @@ pub(super) struct Column {
 pub(super) type CellError = (Option<Column>, String);
 
 impl Row {
+    /// The cell as it stands; empty if there is none.
+    pub fn text(&self, column: Option<Column>) -> &str {
+        column.and_then(|column| self.cells.get(column.index)).map_or("", String::as_str)
+    }
+
     /// The cell's text, unless it is empty or stands for nothing.
     pub fn get(&self, column: Option<Column>) -> Option<&str> {
-        let cell = self.cells.get(column?.index)?.as_str();
+        let cell = self.text(column);
         let blanks = [
             "", "-", "–", "—", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "ongoing", "open",
         ];
@@ -103,21 +108,37 @@ impl Table {
     /// Reads a file whose header has a column for each of `needed`. `example` is such a header.
     pub fn read(path: &Path, needed: &[Names], example: &str) -> Result<Self, Diagnostic> {
         let (label, text) = (path.display().to_string(), read_text(path)?);
-        let is_header = |cells: &[String]| needed.iter().all(|names| find(cells, names).is_some());
+        let has = |cells: &[String], names: &Names| find(cells, names).is_some();
+        let is_header = |cells: &[String]| needed.iter().all(|names| has(cells, names));
+        let is_partial =
+            |cells: &[String]| cells.len() > 1 && needed.iter().any(|names| has(cells, names));
+        let csv = |is_header: &dyn Fn(&[String]) -> bool| {
+            b",;\t|".iter().find_map(|&mark| Self::from_csv(&label, &text, mark, is_header))
+        };
         let opening: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
         let table = match opening.as_str() {
-            "[{" | "[]" | "{\"" => {
-                Some(Self::from_json(&label, &text)?).filter(|table| is_header(&table.headers))
-            }
-            _ => b",;\t|"
-                .iter()
-                .find_map(|&separator| Self::from_csv(&label, &text, separator, is_header)),
+            "[{" | "[]" | "{\"" => Some(Self::from_json(&label, &text)?),
+            _ => csv(&is_header).or_else(|| csv(&is_partial)),
         };
-        let Some(table) = table else {
-            let message = format!(
-                "the columns that are needed are not named; start the file with a header such as `{example}`, or give plain JSON with such keys"
-            );
-            return Err(Diagnostic::in_file(path, message));
+        let headers = table.as_ref().map_or(&[][..], |table| &table.headers);
+        let mut missing =
+            needed.iter().filter(|names| !has(headers, names)).map(|it| quoted(it[0]));
+        let missing = missing.join(" or ");
+        let table = match table {
+            Some(table) if missing.is_empty() => table,
+            Some(Self { headers, .. }) if !headers.is_empty() => {
+                let found = some_of(headers.iter().map(|header| quoted(header)));
+                let message = format!(
+                    "there is no {missing} column among {found}; give that name to the one that holds it"
+                );
+                return Err(Diagnostic::in_file(path, message));
+            }
+            _ => {
+                let message = format!(
+                    "there is no {missing} column; start the file with a header such as `{example}`, with commas, semicolons, tabs or bars between the cells, or give plain JSON with such keys"
+                );
+                return Err(Diagnostic::in_file(path, message));
+            }
         };
         let overflows =
             |row: &&Row| row.cells.iter().skip(table.headers.len()).any(|cell| !cell.is_empty());

@@ -86,7 +86,16 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_line() {
         assert_has(&folder.refusal("import outages list"), cause);
     }
     for (text, cause) in [
-        ("a,10m,20m", "start the file with a header"),
+        ("a,10m,20m", "no `node` or `start` column; start the file with a header"),
+        ("Host;Seen;End\na;5m;9m", "no `start` column among `Host`, `Seen`, `End`"),
+        (r#"[{"box":"a","start":"5m","end":"9m"}]"#, "no `node` column among `box`"),
+        ("node,start,end\na,1.80012E+09,1.80013E+09", "list:2: start: `1.80012E+09` was rounded"),
+        ("node;start (ms);end (ms)\na;0;1,8E+12", "`1,8E+12` was rounded"),
+        ("node,start,end\na,1800120000000,1800130000000", "as if a spreadsheet had rounded it"),
+        ("node,start,end,state\na,5m,9m,amber", "list:2: state: `amber` is not a known state"),
+        ("node,start,end,status\na,5m,9m,open", "is open, but it has an end"),
+        ("node,start,end,status\na,5m,,resolved", "the end of this resolved outage is missing"),
+        ("node,start,end,state\na,5m,9m,DRAIN", "nothing to replay"),
         ("node,start,over\na,10m,20m", "no column says when outages end"),
         ("node,start,end\na,20m,10m", "ends before it starts"),
         ("node;start_s;end_s\na;1,500;2,000", "decimals or thousands"),
@@ -310,4 +319,66 @@ fn the_warning_about_fractions_quotes_one_of_the_file() {
         &folder.run("import outages list").err,
         "`0.25` in line 3 of list is read as 25%; if it means 0.25%, name the column `loss_out %`",
     );
+}
+
+#[test]
+fn an_open_problem_has_no_end_and_a_warning_is_no_crash() {
+    let zabbix = "Severity,Time,Recovery time,Status,Host,Problem,Duration
+Disaster,2027-03-01 01:00:00 PM,2027-03-01 01:20:00 PM,RESOLVED,a,No ping,20m
+Average,2027-03-01 01:10:00 PM,,PROBLEM,b,No agent,3h 2m
+Warning,2027-03-01 01:30:00 PM,,PROBLEM,c,Disk is filling,2h 42m
+Not classified,2027-03-01 01:30:00 PM,2027-03-01 01:31:00 PM,RESOLVED,d,Login,1m";
+    let expected = json!([["a", 300.0, 1200.0, "node"], ["b", 900.0, null, "node"]]);
+    for list in [
+        zabbix,
+        &zabbix.replace("Status", "Remark"),
+        "node,start,duration,state\na,5m,20m,Closed\nb,15m,1h,firing\nc,9m,1m,maintenance",
+        "node,start,end,duration\na,5m,,20m\nb,15m,ongoing,1h",
+    ] {
+        assert_eq!(faults(&import(list, "")), expected, "{list}");
+    }
+    let folder = Folder::new();
+    folder.write("list", zabbix);
+    let warnings = folder.run("import outages list").err;
+    assert_has(&warnings, "no crash (2) are left out: `Warning`, `Not classified`");
+    assert_has(&warnings, "severity `Disaster`, `Average` all became crashes");
+}
+
+#[test]
+fn slurms_events_are_crashes_only_where_a_node_was_down() {
+    let list = "Cluster|NodeName|TimeStart|TimeEnd|State|Reason|
+hpc||2027-01-01T00:00:00|Unknown||Cluster Registered TRES|
+hpc|a|2027-03-01T10:00:00|2027-03-01T10:10:00|DOWN+DRAIN|Reboot|
+hpc|b|2027-03-01T10:01:00|2027-03-01T12:00:00|IDLE+DRAIN|Firmware|
+hpc|c|2027-03-01T10:02:00|Unknown|DRAIN*|Not responding|
+hpc|d|2027-03-01T10:03:00|Unknown|IDLE+POWERED_DOWN|Saving power|";
+    let scenario = import(list, "");
+    assert_eq!(faults(&scenario), json!([["a", 300.0, 600.0, "node"], ["c", 420.0, null, "node"]]));
+    assert_eq!(scenario["cluster"]["hosts"].as_array().unwrap().len(), 4);
+    assert_eq!(faults(&import("node,start,duration\na,5m,1-02:00:00", ""))[0][2], 93_600.0);
+}
+
+#[test]
+fn a_loss_decides_whatever_the_severity_and_none_is_no_outage() {
+    let list = "node,start,end,loss,severity\na,5m,6m,None,\nb,5m,6m,30%,warning\nc,5m,6m,no loss,";
+    assert_eq!(faults(&import(list, "")), json!([["b", 300.0, 60.0, 0.3]]));
+}
+
+#[test]
+fn a_time_with_an_exponent_is_read_if_it_has_every_digit() {
+    let list = "node,start,end\na,1.800120001E+09,1.800120061e9";
+    assert_eq!(faults(&import(list, ""))[0][2], 60.0);
+}
+
+#[test]
+fn dates_are_not_blamed_for_other_mistakes() {
+    let folder = Folder::new();
+    let nameless = ",5/6/2027 8:00,1h\n".repeat(150);
+    for date in ["4/20/2027", "20/4/2027"] {
+        for (rest, cause) in [(&*format!("1h\n{nameless}"), "node is missing"), ("90", "no unit")] {
+            folder.write("list", format!("node,start,duration\na,{date} 8:00,{rest}"));
+            let message = folder.refusal("import outages list");
+            assert!(message.contains(cause) && !message.contains("not a time"), "{message}");
+        }
+    }
 }

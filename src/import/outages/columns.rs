@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::state::StateColumns;
 use crate::import::hosts::{NODE, RACK};
 use crate::import::table::{Column, Names, Table};
 use crate::scenario::{Diagnostic, quoted};
@@ -9,6 +10,7 @@ use crate::scenario::{Diagnostic, quoted};
 pub(super) const START: Names = &[
     "start",
     "starttime",
+    "timestart",
     "started",
     "startedat",
     "startsat",
@@ -29,6 +31,7 @@ pub(super) const START: Names = &[
 const END: Names = &[
     "end",
     "endtime",
+    "timeend",
     "ended",
     "endedat",
     "endsat",
@@ -43,7 +46,13 @@ const END: Names = &[
     "upat",
     "resolved",
     "resolvedat",
+    "resolvedtime",
     "recovered",
+    "recoveredat",
+    "recoverytime",
+    "cleared",
+    "closed",
+    "closedat",
     "enddate",
 ];
 const LENGTH: Names = &["duration", "length", "for", "downtime"];
@@ -87,6 +96,7 @@ pub(super) struct Columns {
     pub loss_key: &'static str,
     /// Says whether a row is a start or an end, in a list of events.
     pub event: Option<Column>,
+    pub state: StateColumns,
 }
 
 impl Columns {
@@ -110,8 +120,9 @@ impl Columns {
             loss,
             loss_key,
             event,
+            state: StateColumns::of(table, event.is_some()),
         };
-        if let (None, Some(header)) = (loss, likely_loss(table, &columns.all())) {
+        if let (None, Some(header)) = (loss, likely_loss(table, &columns.figures())) {
             let message = format!(
                 "the column {} may hold packet loss; if it does, name it `loss %`, and if the outages are crashes, remove it or add an empty column `loss`",
                 quoted(header)
@@ -122,6 +133,11 @@ impl Columns {
     }
 
     pub fn all(&self) -> Vec<Option<Column>> {
+        [&self.figures()[..], &self.state.all()].concat()
+    }
+
+    /// All but the columns of states, which may turn out to hold losses.
+    fn figures(&self) -> Vec<Option<Column>> {
         [&[self.node, self.rack, self.length, self.loss, self.event][..], &self.start, &self.end]
             .concat()
     }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod read;
+mod state;
 mod values;
 
 use std::path::Path;
@@ -10,10 +11,10 @@ use itertools::Itertools;
 use values::Basis;
 
 use super::draft::Draft;
-use super::format::{file_name, scalar, span};
+use super::format::{file_name, scalar, some_of, span};
 use super::hosts::HostList;
 use super::{DateOrder, Imported, LogTime, Site, TimeUnit};
-use crate::scenario::{Diagnostic, Range, ScenarioError, Share};
+use crate::scenario::{Diagnostic, Range, ScenarioError, Share, quoted};
 use crate::sim::Span;
 
 /// How long a run starts before the first outage, unless the list has its own zero.
@@ -72,19 +73,27 @@ pub fn from_outages(
             _ => {}
         }
         let start = outage.start.map_or(Span::ZERO, |start| start - origin);
-        periods.push(Period {
+        let end = outage.end.map_or(Span::FOREVER, |end| end - origin);
+        periods.extend(outage.no_crash.is_none().then_some(Period {
             host,
             loss: outage.loss,
             start,
-            end: outage.end.map_or(Span::FOREVER, |end| end - origin),
-        });
+            end,
+        }));
+    }
+    let states = outages.iter().filter_map(|outage| outage.no_crash.as_deref());
+    if let count @ 1.. = states.clone().count() {
+        let states = some_of(states.unique().map(quoted));
+        draft
+            .warnings
+            .push(format!("rows whose state is no crash ({count}) are left out: {states}"));
     }
     let periods = tidy(periods, &mut draft);
     if periods.is_empty() {
-        let message = "every outage has zero length or 0% loss, so there is nothing to replay";
+        let message = "every outage has zero length, no loss or a state that is no crash, so there is nothing to replay";
         return Err(Diagnostic::in_file(path, message).into());
     }
-    let unstarted = outages.iter().filter(|outage| outage.start.is_none()).count();
+    let unstarted = outages.iter().filter(|it| it.start.is_none() && it.no_crash.is_none()).count();
     if unstarted > 0 {
         draft.assume(format!("Outages with an end but no start ({unstarted}) hold from time 0."));
     }
@@ -129,14 +138,18 @@ pub fn from_outages(
 /// Drops periods without effect, joins overlapping ones that are alike, and sorts the rest by
 /// start.
 fn tidy(mut periods: Vec<Period>, draft: &mut Draft<'_>) -> Vec<Period> {
+    let instant =
+        periods.extract_if(.., |period| period.end - period.start < Span::from_millis(1)).count();
+    if instant > 0 {
+        draft.warnings.push(format!(
+            "outages of zero length ({instant}) are left out; check that their times were not rounded"
+        ));
+    }
     let mut note = |count: usize, what: &str, meaning: &str| {
         if count > 0 {
             draft.assume(format!("{what} ({count}) {meaning}."));
         }
     };
-    let instant =
-        periods.extract_if(.., |period| period.end - period.start < Span::from_millis(1)).count();
-    note(instant, "Outages of zero length", "are left out");
     let harmless =
         periods.extract_if(.., |period| period.loss == Some(Range::fixed(Share(0.0)))).count();
     note(harmless, "Outages with 0% loss", "are left out");

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::OutageOptions;
 use super::columns::{Columns, START};
+use super::state::{State, is_open_end};
 use super::values::{
-    BareLosses, Basis, CHECK_UNIT, GIVE_UNIT, Reader, bare_number, has_decimal_comma,
-    has_decimal_point, is_time_of_day,
+    BareLosses, Basis, CHECK_UNIT, GIVE_UNIT, NOT_A_TIME, Reader, UNROUND, are_rounded,
+    bare_number, has_decimal_comma, has_decimal_point, is_time_of_day,
 };
 use crate::import::DateOrder;
 use crate::import::clock::Calendar;
 use crate::import::draft::Draft;
+use crate::import::format::some_of;
 use crate::import::hosts::NODE;
 use crate::import::table::{CellError, Column, Row, Table};
 use crate::scenario::{Advice, Diagnostic, Range, ScenarioError, Share, limits, quoted};
@@ -28,6 +32,8 @@ pub(super) struct Outage {
     pub end: Option<Span>,
     /// `None` for a crash.
     pub loss: Option<Range<Share>>,
+    /// The state which says that the node stayed up, in a row without a loss.
+    pub no_crash: Option<String>,
 }
 
 /// The file's outages, what their times count from, and the scenario's key for their losses.
@@ -36,14 +42,30 @@ pub(super) fn read(
     options: &OutageOptions,
     draft: &mut Draft<'_>,
 ) -> Result<(Vec<Outage>, Basis, &'static str), ScenarioError> {
-    let table = Table::read(path, &[NODE, START], "node,start,end,loss,rack")?;
+    let mut table = Table::read(path, &[NODE, START], "node,start,end,loss,rack")?;
     let columns = Columns::of(&table, path)?;
-    draft
-        .warnings
-        .extend(table.ignoring(&columns.all(), "node, start, end or duration, loss and rack"));
+    let known = "node, start, end or duration, loss, rack, state and severity";
+    draft.warnings.extend(table.ignoring(&columns.all(), known));
+    // Slurm lists events of the whole cluster among those of its nodes.
+    let is_general =
+        |row: &mut Row| row.get(columns.node).is_none() && columns.state.are_blank(row);
+    let general = table.rows.extract_if(.., is_general).map(|row| row.number).collect_vec();
+    if !general.is_empty() {
+        let rows = some_of(general);
+        draft.warnings.push(format!("rows with neither a node nor a state are left out: {rows}"));
+    }
+    if table.rows.is_empty() {
+        return Err(Diagnostic::in_file(path, "no row names a node").into());
+    }
+    let table = table;
 
     let Columns { start: [start, _], end: [end, _], length, loss, .. } = columns;
     let cells = |column| table.rows.iter().filter_map(move |row| row.get(column));
+    if are_rounded(cells(start).chain(cells(end))) {
+        let message =
+            format!("every time ends in zeros, as if a spreadsheet had rounded it; {UNROUND}");
+        return Err(table.diagnostic(&table.rows[0], start, message).into());
+    }
     let bare_losses = if loss.is_some_and(|loss| loss.is_percent) {
         BareLosses::Percents
     } else {
@@ -71,7 +93,19 @@ pub(super) fn read(
             table.diagnostic(&table.rows[row], start, message)
         })?,
     };
+    draft.warnings.extend(severities_warning(&table, &columns, &rows));
     Ok((if columns.event.is_some() { pair(rows) } else { rows }, basis, columns.loss_key))
+}
+
+/// A severity says how much a problem matters, and not whether its node was down.
+fn severities_warning(table: &Table, columns: &Columns, outages: &[Outage]) -> Option<String> {
+    let crashes =
+        table.rows.iter().zip(outages).filter(|(_, it)| it.loss.is_none() && it.no_crash.is_none());
+    let severities = crashes.filter_map(|(row, _)| row.get(columns.state.severity));
+    let severities = some_of(severities.unique().map(quoted));
+    (!severities.is_empty()).then(|| {
+        format!("rows of severity {severities} all became crashes; remove those in which the node stayed up")
+    })
 }
 
 /// Shows how the first loss that is not 0 was read.
@@ -118,7 +152,11 @@ fn in_the_order_that_fits(
         }
         (Ok(only), Err(_)) | (Err(_), Ok(only)) => Ok(only),
         (Err(first), Err(second)) => {
-            Err(std::cmp::min_by_key(first, second, |error| error.diagnostics().len()))
+            // Other mistakes can fill both lists, so dates that do not fit count first.
+            Err(std::cmp::min_by_key(first, second, |error| {
+                let all = error.diagnostics();
+                (all.iter().filter(|it| it.message.contains(NOT_A_TIME)).count(), all.len())
+            }))
         }
     }
 }
@@ -138,8 +176,10 @@ fn read_rows(
     mut reader: Reader,
 ) -> Result<Reading, ScenarioError> {
     let (mut outages, mut diagnostics, mut basis) = (Vec::new(), Vec::new(), None);
+    let has_both = |row: &Row| row.get(columns.end[0]).and(row.get(columns.length)).is_some();
+    let lengths_are_derived = table.rows.iter().any(has_both);
     for row in &table.rows {
-        match read_row(row, columns, &mut reader, &mut basis) {
+        match read_row(row, columns, lengths_are_derived, &mut reader, &mut basis) {
             Ok(outage) => outages.push(outage),
             Err((column, message)) => {
                 let fixes =
@@ -161,9 +201,11 @@ fn read_rows(
     Ok(Reading { rows: outages, basis: basis.unwrap_or(Basis::Offset), order_counted })
 }
 
+/// Where rows have both an end and a length, one with only a length gives the time so far.
 fn read_row(
     row: &Row,
     columns: &Columns,
+    lengths_are_derived: bool,
     reader: &mut Reader,
     basis: &mut Option<Basis>,
 ) -> Result<Outage, CellError> {
@@ -185,13 +227,22 @@ fn read_row(
     };
     let node = row.name(columns.node)?.ok_or_else(|| missing(columns.node, "node"))?;
     let start = time(columns.start)?.ok_or_else(|| missing(columns.start[0], "start"))?;
-    let end = match (time(columns.end)?, row.get(columns.length)) {
-        (None, Some(length)) => Some(
-            start
-                + reader
-                    .length(length, columns.length)
-                    .map_err(|message| (columns.length, message))?,
-        ),
+    let State { no_crash, is_open, is_closed } = columns.state.read(row)?;
+    let goes_on = is_open_end(row.text(columns.end[0]));
+    let end = if goes_on { None } else { time(columns.end)? };
+    let end = match (end, row.get(columns.length)) {
+        (Some(_), _) if is_open => {
+            let message = "the row's state says that the outage is open, but it has an end; remove one of them";
+            return Err((columns.end[0], message.to_owned()));
+        }
+        (None, Some(_)) if !is_closed && (is_open || goes_on || lengths_are_derived) => None,
+        (None, Some(length)) => {
+            let length = reader.length(length, columns.length);
+            Some(start + length.map_err(|message| (columns.length, message))?)
+        }
+        (None, None) if is_closed && columns.event.is_none() => {
+            return Err(missing(columns.end[0].or(columns.length), "end of this resolved outage"));
+        }
         (end, _) => end,
     };
     if end.is_some_and(|end| end < start) {
@@ -200,12 +251,13 @@ fn read_row(
             "the outage ends before it starts; check both times, and their dates".to_owned(),
         ));
     }
-    let loss = row
-        .get(columns.loss)
-        .map(|loss| reader.loss(loss))
-        .transpose()
-        .map_err(|message| (columns.loss, message))?;
-    let outage = Outage { node, rack: row.name(columns.rack)?, start: Some(start), end, loss };
+    // Elsewhere `none` is a blank, but a blank loss is a crash.
+    let loss = Some(row.text(columns.loss)).filter(|it| it.eq_ignore_ascii_case("none"));
+    let loss = loss.or(row.get(columns.loss)).map(|loss| reader.loss(loss));
+    let loss = loss.transpose().map_err(|message| (columns.loss, message))?;
+    let no_crash = no_crash.filter(|_| loss.is_none()).map(str::to_owned);
+    let rack = row.name(columns.rack)?;
+    let outage = Outage { node, rack, start: Some(start), end, loss, no_crash };
     if columns.event.is_none() {
         return Ok(outage);
     }

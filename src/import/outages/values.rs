@@ -9,6 +9,11 @@ use crate::sim::Span;
 /// The fixes that end the two errors about the unit of plain numbers.
 pub(super) const GIVE_UNIT: &str = "give it as `time_unit`";
 pub(super) const CHECK_UNIT: &str = "check `time_unit`";
+/// What an error says of a cell that fits no format.
+pub(super) const NOT_A_TIME: &str = "is not a time";
+/// The fix for times that have lost digits.
+pub(super) const UNROUND: &str =
+    "export the list again from its source, or with the times as dates or in all their digits";
 
 /// What a time counts from. All times of one file must have the same basis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,6 +79,25 @@ pub(super) fn bare_number(text: &str) -> Option<f64> {
     text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+/// Whether `text` has an exponent and too few digits to reach the units, as `1.79983E+12` does.
+fn is_rounded(text: &str) -> bool {
+    let Some((digits, exponent)) = text.split_once(['e', 'E']) else { return false };
+    let decimals = digits.split_once(['.', ',']).map_or(0, |(_, decimals)| decimals.len());
+    bare_number(text).is_some() && exponent.parse().is_ok_and(|shift: usize| shift > decimals)
+}
+
+/// Whether several cells are all Unix times of six digits and then zeros, which is what rounded
+/// times become when they are saved again. Exact ones are so once in 10,000.
+pub(super) fn are_rounded<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let is_round = |cell: &str| {
+        let whole = cell.split(['.', ',']).next().unwrap_or(cell);
+        matches!(whole.len(), 10 | 13)
+            && whole.bytes().all(|byte| byte.is_ascii_digit())
+            && cell[6..].chars().all(|c| "0.,".contains(c))
+    };
+    cells.clone().nth(1).is_some() && cells.into_iter().all(is_round)
+}
+
 impl Reader {
     /// A plain number in the column's unit or the file's. `None` if `text` is not a number.
     fn number(&self, text: &str, column: Option<Column>) -> Option<Result<Span, String>> {
@@ -116,6 +140,9 @@ impl Reader {
     }
 
     pub fn time(&mut self, text: &str, column: Option<Column>) -> Result<(Span, Basis), String> {
+        if is_rounded(text) {
+            return Err(format!("{} was rounded, as by a spreadsheet; {UNROUND}", quoted(text)));
+        }
         let unitless = column.and_then(|column| column.unit).or(self.unit).is_none();
         // These can only be Unix times from 2001 to 2096, in seconds or milliseconds.
         match bare_number(text).filter(|_| unitless) {
@@ -135,7 +162,7 @@ impl Reader {
         };
         let stamp = stamp.ok_or_else(|| {
             format!(
-                "{} is not a time; write one such as 2027-01-02 13:05:00, or a length such as 90s",
+                "{} {NOT_A_TIME}; write one such as 2027-01-02 13:05:00, or a length such as 90s",
                 quoted(text)
             )
         })?;
@@ -149,13 +176,20 @@ impl Reader {
 
     pub fn length(&self, text: &str, column: Option<Column>) -> Result<Span, String> {
         self.number(text, column).unwrap_or_else(|| match text.split(':').collect::<Vec<_>>()[..] {
-            [hours, minutes, seconds] => format!("{hours}h {minutes}m {seconds}s").parse(),
+            // Slurm writes days as in `2-03:04:05`.
+            [hours, minutes, seconds] => match hours.split_once('-') {
+                Some((days, hours)) => format!("{days}d {hours}h {minutes}m {seconds}s").parse(),
+                None => format!("{hours}h {minutes}m {seconds}s").parse(),
+            },
             [_, _] => Err(format!("{} could be hours and minutes, or minutes and seconds; write H:MM:SS, or a unit as in 90s", quoted(text))),
             _ => text.parse(),
         })
     }
 
     pub fn loss(&self, text: &str) -> Result<Range<Share>, String> {
+        if ["none", "no", "no loss"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
+            return Ok(Range::fixed(Share(0.0)));
+        }
         let Some(number) = bare_number(text) else { return text.parse() };
         match self.bare_losses {
             BareLosses::Fractions => format!("{}%", number * 100.0).parse(),
