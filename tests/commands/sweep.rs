@@ -63,6 +63,27 @@ fn merged_shards_and_a_resumed_sweep_match_the_whole_one() {
 }
 
 #[test]
+fn only_the_points_of_damaged_lines_are_run_again() {
+    let project = Project::new("");
+    project.flapsim(&format!("{SWEEP} --out whole")).exits(0);
+    let journal = project.read("whole/sweep.jsonl");
+    let lines: Vec<_> = journal.split_inclusive('\n').collect();
+    let spoilt = lines[2].replacen("point", "paint", 1);
+    for (kept, done) in [
+        ([lines[1], &spoilt, lines[3], lines[4], lines[5], lines[6]], 5),
+        (["", lines[2], "noise\n", lines[4], lines[5], &lines[6][..9]], 3),
+        // A kill can come after some of them were run again.
+        ([lines[1], &spoilt, lines[3], lines[5], lines[6], lines[2]], 5),
+    ] {
+        project.write("hurt/sweep.jsonl", &format!("{}{}", lines[0], kept.concat()));
+        project.flapsim("merge hurt --out merged").exits(2).says(&format!("lacks {} of", 6 - done));
+        let resumed = project.flapsim(&format!("{SWEEP} --out hurt")).exits(0);
+        resumed.says(&format!("{done} of 6 points are done"));
+        assert_same_files(&project, "whole", "hurt");
+    }
+}
+
+#[test]
 fn merge_refuses_missing_repeated_unfinished_and_mismatched_shards() {
     let project = Project::new("");
     for (flags, folder) in

@@ -1,15 +1,19 @@
 //! The file that a sweep streams to: JSON Lines, with a header and then a line for each point.
 //!
 //! Lines are only ever added, in order, and each has a checksum. So whatever a kill leaves is the
-//! start of the finished file, and a resumed sweep carries on after the last whole line.
+//! start of the finished file, and a resumed sweep carries on after the last whole line. The points
+//! of damaged lines are added at the end, and the file is put in order once it has them all.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::iter::StepBy;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use atomic_write_file::AtomicWriteFile;
 use flate2::Crc;
+use itertools::Either;
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, PointSummary, Shard, Shards, SweepError};
@@ -18,6 +22,8 @@ use crate::world::Metric;
 
 const FORMAT: u32 = 1;
 const WHOLE: &str = "sweep.jsonl";
+/// How every journal of this format starts.
+const OPENING: &[u8] = br#"{"format":1,"shard":"#;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
@@ -48,12 +54,6 @@ fn is_result(name: &str) -> bool {
     }
 }
 
-/// Whether a file is the hidden copy that a kill leaves while a result is being replaced.
-fn is_leftover(name: &str) -> bool {
-    let parts = name.strip_prefix('.').and_then(|name| name.rsplit_once('.'));
-    parts.is_some_and(|(result, suffix)| is_result(result) && suffix.len() == 6)
-}
-
 fn files_in(folder: &Path, wanted: impl Fn(&str) -> bool) -> Result<Vec<PathBuf>, SweepError> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(folder).map_err(SweepError::at(folder))? {
@@ -76,9 +76,19 @@ pub(super) fn journals_in(folder: &Path) -> Result<Vec<PathBuf>, SweepError> {
 /// Deletes the journals and results of whatever sweep a folder holds, unless it is still running.
 pub fn discard(folder: &Path) -> Result<(), SweepError> {
     let journals = files_in(folder, is_journal)?;
-    journals.iter().try_for_each(|path| open_locked(path).map(drop))?;
+    for path in &journals {
+        if !opens_as_journal(&Cursor { path: path.clone(), offset: 0 }.line()?) {
+            let why = format!("{} is not a sweep's journal; move it away", path.display());
+            return Err(SweepError::Refused(why));
+        }
+        open_locked(path)?;
+    }
     remove(files_in(folder, is_result)?)?;
     remove(journals)
+}
+
+fn opens_as_journal(line: &[u8]) -> bool {
+    line.starts_with(OPENING) || OPENING.starts_with(line)
 }
 
 fn remove(paths: Vec<PathBuf>) -> Result<(), SweepError> {
@@ -128,9 +138,7 @@ impl Cursor {
         }
         let start = Self { path: path.to_owned(), offset: 0 };
         let line = start.line()?;
-        let begins_as_one =
-            line.iter().zip(br#"{"format":"#).all(|(found, expected)| found == expected);
-        if begins_as_one && !line.ends_with(b"\n") {
+        if opens_as_journal(&line) && !line.ends_with(b"\n") {
             return Ok(None);
         }
         let refuse = |why: String| Err(SweepError::Refused(format!("{} {why}", path.display())));
@@ -181,6 +189,27 @@ impl Cursor {
         }
         Ok(())
     }
+
+    /// Moves past the last whole line of any of `points`, and gives the offset of each that it found.
+    pub fn salvage(
+        &mut self,
+        points: StepBy<Range<usize>>,
+    ) -> Result<BTreeMap<usize, u64>, SweepError> {
+        let (mut found, mut ahead) = (BTreeMap::new(), self.clone());
+        while let line @ [_, ..] = &ahead.line()?[..] {
+            let end = ahead.offset + line.len() as u64;
+            if let Some(record) = record_in(line) {
+                found.insert(record.point, (ahead.offset, end));
+            }
+            ahead.offset = end;
+        }
+        let wanted = points.filter_map(|point| {
+            let (start, end) = found.remove(&point)?;
+            self.offset = self.offset.max(end);
+            Some((point, start))
+        });
+        Ok(wanted.collect())
+    }
 }
 
 /// A shard's journal, open for more points. No other process can write to it meanwhile.
@@ -189,7 +218,11 @@ pub struct Journal {
     /// A cursor at the journal's first point.
     start: Cursor,
     header: Header,
-    missing: StepBy<Range<usize>>,
+    /// The points from the first that the journal lacks.
+    rest: StepBy<Range<usize>>,
+    /// The length of the part before them, and the offsets of those that follow a damaged line.
+    ordered: u64,
+    unordered: BTreeMap<usize, u64>,
 }
 
 impl Journal {
@@ -198,11 +231,8 @@ impl Journal {
         refuse_other_sweeps(folder, plan)?;
         let path = folder.join(file_name(shard));
         let mut file = open_locked(&path)?;
-        if shard == Shard::WHOLE {
-            remove(files_in(folder, is_leftover)?)?;
-        }
         let header = Header { format: FORMAT, shard, plan: plan.clone() };
-        let mut missing = shard.points(plan);
+        let (mut rest, mut ordered, mut unordered) = (shard.points(plan), 0, BTreeMap::new());
         let (start, kept, first_line) = match Cursor::open(&path)? {
             Some((found, _)) if plan.difference(&found.plan).is_some() || found.shard != shard => {
                 let why = format!(
@@ -213,7 +243,8 @@ impl Journal {
             }
             Some((_, start)) => {
                 let mut end = start.clone();
-                end.pass(&mut missing)?;
+                end.pass(&mut rest)?;
+                (ordered, unordered) = (end.offset, end.salvage(rest.clone())?);
                 (start, end.offset, String::new())
             }
             None => {
@@ -227,7 +258,9 @@ impl Journal {
             file.write_all(first_line.as_bytes())
         };
         mend().map_err(SweepError::at(&path))?;
-        Ok(Self { file, start, header, missing })
+        let mut journal = Self { file, start, header, rest, ordered, unordered };
+        journal.order_if_whole()?;
+        Ok(journal)
     }
 
     /// The journal's file.
@@ -242,17 +275,48 @@ impl Journal {
 
     /// The points that the journal still lacks, in order.
     pub fn missing(&self) -> impl ExactSizeIterator<Item = usize> + use<> {
-        self.missing.clone()
+        if self.unordered.is_empty() {
+            return Either::Left(self.rest.clone());
+        }
+        let lacking = self.rest.clone().filter(|point| !self.unordered.contains_key(point));
+        Either::Right(lacking.collect::<Vec<_>>().into_iter())
     }
 
     pub(super) fn append(&mut self, record: &PointSummary) -> Result<(), SweepError> {
-        assert_eq!(self.missing.next(), Some(record.point), "points are added in order");
-        self.file.write_all(line_of(record).as_bytes()).map_err(SweepError::at(&self.start.path))
+        let failed = SweepError::at(&self.start.path);
+        if self.unordered.is_empty() {
+            assert_eq!(self.rest.next(), Some(record.point), "points are added in order");
+        } else {
+            self.unordered.insert(record.point, self.file.stream_position().map_err(&failed)?);
+        }
+        self.file.write_all(line_of(record).as_bytes()).map_err(failed)?;
+        self.order_if_whole()
+    }
+
+    fn order_if_whole(&mut self) -> Result<(), SweepError> {
+        if self.unordered.is_empty() || self.unordered.len() < self.rest.len() {
+            return Ok(());
+        }
+        let path = &self.start.path;
+        let rewrite = || {
+            let mut out = BufWriter::new(AtomicWriteFile::open(path)?);
+            io::copy(&mut File::open(path)?.take(self.ordered), &mut out)?;
+            for &offset in self.unordered.values() {
+                let line = Cursor { path: path.clone(), offset }.line();
+                out.write_all(&line.map_err(io::Error::other)?)?;
+            }
+            out.into_inner()?.commit()
+        };
+        rewrite().map_err(SweepError::at(path))?;
+        self.file = open_locked(path)?;
+        self.rest = (0..0).step_by(1);
+        self.unordered.clear();
+        Ok(())
     }
 
     /// The results, if the journal holds every point of the sweep.
     pub fn finished(&self) -> Option<Finished<'_>> {
-        let is_finished = self.header.shard == Shard::WHOLE && self.missing.len() == 0;
+        let is_finished = self.header.shard == Shard::WHOLE && self.rest.len() == 0;
         is_finished.then_some(Finished { plan: &self.header.plan, start: &self.start })
     }
 }

@@ -60,9 +60,11 @@ impl Shards {
             }
             let this = path.display();
             let mut missing = shard.points(&plan);
-            cursor.clone().pass(&mut missing)?;
+            let mut end = cursor.clone();
+            end.pass(&mut missing)?;
             if missing.len() > 0 {
-                let (lacks, all) = (missing.len(), shard.points(&plan).len());
+                let lacks = missing.len() - end.salvage(missing)?.len();
+                let all = shard.points(&plan).len();
                 return refuse(format!(
                     "shard {shard} is unfinished or damaged: {this} lacks {lacks} of its {all} points; run it again{with}, and it will resume"
                 ));
@@ -97,10 +99,10 @@ impl Shards {
     pub fn merge(mut self, folder: &Path) -> Result<Journal, SweepError> {
         let plan = Plan { version: VERSION.to_owned(), ..self.plan.clone() };
         let mut journal = Journal::open(folder, &plan, Shard::WHOLE)?;
-        let (shards, done) = (self.cursors.len(), journal.points() - journal.missing().len());
+        let (shards, mut missing) = (self.cursors.len(), journal.missing().peekable());
         for point in Shard::WHOLE.points(&self.plan) {
             let record = self.cursors[point % shards].expect(point)?;
-            if point >= done {
+            if missing.next_if_eq(&point).is_some() {
                 journal.append(&record)?;
             }
         }
