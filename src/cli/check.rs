@@ -10,8 +10,10 @@ use crate::report::{self, text};
 use crate::scenario::Scenario;
 use itertools::Itertools;
 
-use super::files::{OutputFile, OutputFolder, safe_name};
+use super::files::{Contents, OutputFile, OutputFolder, identity, plan_outputs, safe_name};
 use super::flags::{ReportFlags, RunFlags};
+use super::kind::Kind;
+use super::suite::{BaselineFolder, scenario_files};
 use super::{CliError, advice, terminal};
 
 /// Check scenarios against their `expect` lines and a baseline, for CI
@@ -51,46 +53,56 @@ pub struct Args {
 
 /// With fewer seeds, a comparison with the baseline misses too much to rely on.
 const FEW_SEEDS: u32 = 10;
+const REPORT: &str = "report.html";
 
 impl Args {
     pub fn run(self) -> Result<(), CliError> {
-        let mut baseline = self.read_baseline()?;
-        let files = self.scenario_files()?;
-        self.refuse_overwriting(&files)?;
-        let scenarios = all_or_errors(files.iter().map(|file| self.load(file)))?;
+        let baseline = self.read_baseline()?;
+        let (files, scenarios) = self.load_all()?;
+        self.refuse_overwriting(&files, &scenarios)?;
         require_distinct_names(&files, &scenarios)?;
         let planned = files.iter().zip(&scenarios).map(|(f, s)| self.plan(f, s, baseline.as_ref()));
         let planned = all_or_errors(planned)?;
-        let folders: Vec<_> = scenarios.iter().map(|s| self.report_folder(s)).try_collect()?;
-        let open = |path: Option<&PathBuf>| path.map(|path| OutputFile::create(path)).transpose();
-        let (junit, markdown) = (open(self.junit.as_ref())?, open(self.markdown.as_ref())?);
-        let new_baseline = open(self.baseline.as_ref().filter(|_| self.update))?;
+        let names = scenarios.iter().map(|scenario| scenario.name.as_str());
+        let found = names.zip(files.iter().map(PathBuf::as_path)).collect_vec();
+        let home = self.baseline.as_deref().map(BaselineFolder::of);
+        let vanished = match home.as_ref().zip(baseline.as_ref()) {
+            Some((home, baseline)) => home.vanished(baseline, &self.paths, &found, self.update)?,
+            None => Vec::new(),
+        };
+
+        let create = |path: PathBuf| OutputFolder::create(&path, Contents::files([REPORT]));
+        let folders = scenarios.iter().map(|it| self.report_folder(it).map(create).transpose());
+        let folders: Vec<_> = folders.try_collect()?;
+        let open = |path: Option<&PathBuf>, kind| {
+            path.map(|path| OutputFile::create(path, kind)).transpose()
+        };
+        let junit = open(self.junit.as_ref(), Kind::CheckReport)?;
+        let markdown = open(self.markdown.as_ref(), Kind::CheckReport)?;
+        let new_baseline = open(self.baseline.as_ref().filter(|_| self.update), Kind::Any)?;
 
         let total_weight = planned.iter().map(|(_, check)| check.weight()).sum();
         let runs = planned.iter().map(|(each, check)| each.runs() + check.baseline_runs());
         let bar = terminal::progress(runs.sum());
-        let mut checks = Vec::new();
-        for ((experiment, mut check), folder) in planned.into_iter().zip(folders) {
+        let (mut checks, mut stored) = (Vec::new(), Baseline::default());
+        for (((experiment, mut check), folder), file) in
+            planned.into_iter().zip(folders).zip(&files)
+        {
             check.run_baseline(&experiment, &|| bar.inc(1))?;
             let results = experiment.run_with_progress(&|| bar.inc(1))?;
             let checked = check.judge(&results, total_weight);
             if let Some(folder) = folder {
                 let charts = report::charts(&results, None)?;
-                folder
-                    .write("report.html", report::html(&results, &charts, None, Some(&checked)))?;
+                folder.write(REPORT, report::html(&results, &charts, None, Some(&checked)))?;
             }
-            if let Some(baseline) = baseline.as_mut().filter(|_| self.update) {
-                baseline.store(&results);
+            if let Some(home) = home.as_ref().filter(|_| self.update) {
+                stored.store_from(&results, Some(home.name(file)));
             }
             checks.push(checked);
         }
         drop(bar);
 
-        if let Some((file, baseline)) = new_baseline.zip(baseline) {
-            file.write(baseline.to_json())?;
-            let stored = text::count(scenarios.len(), "scenario");
-            terminal::note(format_args!("stored {stored} in {}", file.path().display()));
-        }
+        new_baseline.map(|file| self.update(&file, stored, &vanished)).transpose()?;
         junit.map(|file| file.write(report::check_junit(&checks))).transpose()?;
         markdown.map(|file| file.write(report::check_markdown(&checks))).transpose()?;
         self.conclude(&checks)
@@ -121,39 +133,43 @@ impl Args {
         baseline.map(Some).map_err(|why| CliError::file("use the baseline", path, why))
     }
 
-    fn refuse_overwriting(&self, scenarios: &[PathBuf]) -> Result<(), CliError> {
-        let mut taken: BTreeSet<_> = scenarios.iter().chain(&self.baseline).map(identity).collect();
-        let mut outputs =
-            self.junit.iter().chain(&self.markdown).filter(|path| path.is_file() || !path.exists());
-        match outputs.find(|path| !taken.insert(identity(path))) {
-            Some(path) => Err(CliError::file(
-                "write",
-                path,
-                "the command also uses that file for something else; give each its own",
-            )),
-            None => Ok(()),
+    /// Reads the baseline again, as another update may have ended during the runs.
+    fn update(&self, file: &OutputFile, new: Baseline, gone: &[String]) -> Result<(), CliError> {
+        let _lock = file.lock();
+        let (path, stored) = (file.path().display(), text::count(new.files().count(), "scenario"));
+        let mut baseline = self.read_baseline()?.unwrap_or_default();
+        baseline.update(new, gone);
+        file.write(baseline.to_json())?;
+        for name in gone {
+            terminal::note(format_args!("dropped `{name}` from {path}, as its file is gone"));
         }
+        terminal::note(format_args!("stored {stored} in {path}"));
+        Ok(())
     }
 
-    /// Every scenario once, in the order given; a folder's are sorted by path.
-    fn scenario_files(&self) -> Result<Vec<PathBuf>, CliError> {
-        let mut files = Vec::new();
-        for path in &self.paths {
-            if !path.is_dir() {
-                files.push(path.clone());
-                continue;
-            }
-            let mut found =
-                yaml_files(path).map_err(|error| CliError::file("read", path, error))?;
-            found.retain(|file| Some(identity(file)) != self.baseline.as_ref().map(identity));
-            if found.is_empty() {
-                return Err(CliError::file("check", path, "it holds no .yaml or .yml scenario"));
-            }
-            files.extend(found);
-        }
+    fn refuse_overwriting(
+        &self,
+        files: &[PathBuf],
+        scenarios: &[Scenario],
+    ) -> Result<(), CliError> {
+        let linked = scenarios.iter().filter_map(|it| Some(it.storm_yaml.as_ref()?.path()));
+        let inputs = files.iter().chain(&self.baseline).map(PathBuf::as_path).chain(linked);
+        let named = self.junit.iter().chain(&self.markdown).cloned();
+        let reports = scenarios.iter().filter_map(|it| self.report_folder(it)).unique();
+        let reports = reports.map(|folder| (folder.join(REPORT), Kind::Html));
+        plan_outputs(inputs, named.map(|path| (path, Kind::CheckReport)).chain(reports))
+    }
+
+    /// Every scenario once. Links to one file are two scenarios if each finds its own storm.yaml.
+    fn load_all(&self) -> Result<(Vec<PathBuf>, Vec<Scenario>), CliError> {
+        let files = scenario_files(&self.paths, self.baseline.as_deref())?;
+        let scenarios = all_or_errors(files.iter().map(|file| self.load(file)))?;
         let mut seen = BTreeSet::new();
-        files.retain(|file| seen.insert(identity(file)));
-        Ok(files)
+        let is_new = |(file, scenario): &(PathBuf, Scenario)| {
+            let linked = scenario.storm_yaml.as_ref().map(|linked| identity(linked.path()));
+            seen.insert((identity(file), linked))
+        };
+        Ok(files.into_iter().zip(scenarios).filter(is_new).unzip())
     }
 
     fn load(&self, file: &Path) -> Result<Scenario, CliError> {
@@ -205,37 +221,14 @@ impl Args {
         Ok((if draws_charts { experiment.keep_observations() } else { experiment }, check))
     }
 
-    fn report_folder(&self, scenario: &Scenario) -> Result<Option<OutputFolder>, CliError> {
+    fn report_folder(&self, scenario: &Scenario) -> Option<PathBuf> {
         let is_alone = matches!(&self.paths[..], [path] if !path.is_dir());
         let own = |out: &PathBuf| {
             if is_alone { out.clone() } else { out.join(safe_name(&scenario.name)) }
         };
-        ReportFlags { out: self.report.out.as_ref().map(own), ..self.report }.folder(&scenario.name)
+        let out = self.report.out.as_ref().map(own);
+        (!self.report.no_report).then(|| OutputFolder::path_for(out.as_deref(), &scenario.name))
     }
-}
-
-/// A path that is equal for every way of naming one file.
-fn identity(path: impl AsRef<Path>) -> PathBuf {
-    let path = path.as_ref();
-    fs::canonicalize(path).or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
-}
-
-/// The YAML files in and below a folder, but for hidden ones and Storm's own settings.
-fn yaml_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().to_lowercase();
-        if name.starts_with('.') || name == "storm.yaml" {
-            continue;
-        } else if entry.file_type()?.is_dir() {
-            files.extend(yaml_files(&entry.path())?);
-        } else if name.ends_with(".yaml") || name.ends_with(".yml") {
-            files.push(entry.path());
-        }
-    }
-    files.sort();
-    Ok(files)
 }
 
 /// Baselines and reports go by name, so one scenario would overwrite the other.

@@ -6,7 +6,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::files::OutputFolder;
+use super::files::{Contents, OutputFolder};
 use super::{Cli, CliError, terminal};
 
 /// Print a shell's completion script
@@ -38,12 +38,18 @@ pub struct ManArgs {
 
 impl ManArgs {
     pub fn run(self) -> Result<(), CliError> {
-        match self.out {
-            Some(out) => {
-                clap_mangen::generate_to(Cli::command(), OutputFolder::create(&out)?.path())
-                    .map_err(|error| CliError::file("write to", &out, error))
-            }
-            None => Ok(Man::new(Cli::command()).render(&mut std::io::stdout().lock())?),
-        }
+        let Some(out) = self.out else {
+            return Ok(Man::new(Cli::command()).render(&mut std::io::stdout().lock())?);
+        };
+        let mut command = Cli::command().disable_help_subcommand(true);
+        command.build();
+        let pages = pages(&command);
+        let folder =
+            OutputFolder::create(&out, Contents::files(pages.iter().map(Man::get_filename)))?;
+        pages.iter().try_for_each(|it| folder.write_with(&it.get_filename(), |out| it.render(out)))
     }
+}
+
+fn pages(command: &clap::Command) -> Vec<Man> {
+    command.get_subcommands().flat_map(pages).chain([Man::new(command.clone())]).collect()
 }

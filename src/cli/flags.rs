@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::experiment::{Experiment, Replay, Seeds};
 use crate::scenario::{Diagnostic, Override, Scenario, ScenarioError, Source, limits};
 
-use super::files::OutputFolder;
+use super::files::{Contents, OutputFolder};
 use super::{CliError, terminal};
 
 #[derive(clap::Args)]
@@ -96,8 +96,18 @@ pub struct ReportFlags {
 
 impl ReportFlags {
     /// The folder for a scenario's report, if one is wanted.
+    pub fn folder_for(
+        &self,
+        scenario: &str,
+        contents: Contents,
+    ) -> Result<Option<OutputFolder>, CliError> {
+        let path = OutputFolder::path_for(self.out.as_deref(), scenario);
+        (!self.no_report).then(|| OutputFolder::create(&path, contents)).transpose()
+    }
+
+    /// The same for the files of `tune`.
     pub fn folder(&self, scenario: &str) -> Result<Option<OutputFolder>, CliError> {
-        let folder = || OutputFolder::for_scenario(self.out.as_deref(), scenario);
-        (!self.no_report).then(folder).transpose()
+        let contents = Contents::files(["tune.json"]).chart("pareto", true).chart("steps", true);
+        self.folder_for(scenario, contents.optional("flapsim-health-check.sh", true))
     }
 }

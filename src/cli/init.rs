@@ -7,6 +7,7 @@ use crate::scenario::{BuiltIn, Scenario, did_you_mean};
 use itertools::Itertools;
 
 use super::files::OutputFile;
+use super::kind::Kind;
 use super::{CliError, terminal};
 
 /// List the built-in scenarios, or write one to NAME.yaml
@@ -40,7 +41,7 @@ impl Args {
             let why = "it exists; choose another file with --out, or replace it with --force";
             return Err(CliError::file("write", &path, why));
         }
-        OutputFile::create(&path)?.write(scenario.text)?;
+        OutputFile::create(&path, Kind::Any)?.write(scenario.text)?;
         terminal::note(format_args!("wrote {}; simulate it with `flapsim run`", path.display()));
         Ok(())
     }

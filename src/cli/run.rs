@@ -7,7 +7,7 @@ use crate::report;
 use crate::scenario::{Override, Scenario, Source};
 use itertools::Itertools;
 
-use super::files::OutputFolder;
+use super::files::{Contents, OutputFolder};
 use super::flags::{ReportFlags, RunFlags};
 use super::{CliError, terminal};
 
@@ -60,7 +60,7 @@ impl Args {
             .try_collect()?;
         // Only the scenario as it is written gets a verdict.
         experiments[0] = experiments[0].clone().vary_traffic();
-        let folder = self.report.folder(&scenarios[0].name)?;
+        let folder = self.report.folder_for(&scenarios[0].name, self.contents(&scenarios[0]))?;
         if folder.is_some() {
             // Only the scenario as it is written gets a timeline.
             experiments[0] = experiments[0].clone().keep_observations();
@@ -80,6 +80,16 @@ impl Args {
         let written = folder.map(|folder| write(&folder, &results, varied.as_ref()));
         let render = if self.report.json { report::run_json } else { report::run_text };
         terminal::conclude(render(&results, varied.as_ref()), written)
+    }
+
+    fn contents(&self, scenario: &Scenario) -> Contents {
+        let has_jobs = scenario.arms.iter().any(|arm| !arm.setup.jobs.is_empty());
+        Contents::files(["summary.json", "runs.csv", "jobs.csv", "nodes.csv", "report.html"])
+            .chart("timeline", true)
+            .chart("throughput", has_jobs)
+            .chart("convergence", has_jobs)
+            .chart("cost", has_jobs)
+            .chart("vary", self.vary.is_some())
     }
 
     fn experiment<'a>(

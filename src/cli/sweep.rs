@@ -9,7 +9,7 @@ use crate::report::{self, text};
 use crate::scenario::{Override, scenario_key};
 use crate::world::Metric;
 
-use super::files::OutputFolder;
+use super::files::{Contents, OutputFolder};
 use super::flags::RunFlags;
 use super::{CliError, terminal};
 
@@ -136,7 +136,11 @@ fn check_keys(grid: &Grid, overrides: &[Override]) -> Result<(), CliError> {
 
 impl OutputFlags {
     pub fn folder(&self, scenario: &str) -> Result<OutputFolder, CliError> {
-        OutputFolder::for_scenario(self.out.as_deref(), scenario)
+        // A finished sweep can be charted in any metric, and `--restart` deletes every such chart.
+        let charts = Metric::ALL.iter().map(|metric| format!("sweep-{}", metric.name()));
+        let files = Contents::files(["sweep.csv", "sweep.json"]);
+        let contents = charts.fold(files, |contents, name| contents.chart(&name, true));
+        OutputFolder::create(&OutputFolder::path_for(self.out.as_deref(), scenario), contents)
     }
 
     pub fn publish(&self, folder: &OutputFolder, sweep: Finished<'_>) -> Result<(), CliError> {

@@ -196,7 +196,7 @@ impl Args {
                 .collect_vec();
             folder.write_charts(&charts)?;
             if let Some(script) = report::health_check_script(&answer, &self.targets) {
-                folder.write_script(report::HEALTH_CHECK_FILE, &script)?;
+                folder.write(report::HEALTH_CHECK_FILE, &script)?;
             }
             Ok(folder.path().join(format!("{}.svg", charts[0].name())))
         });

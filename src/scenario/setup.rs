@@ -35,16 +35,6 @@ pub struct Setup {
     pub network: Network,
 }
 
-impl Setup {
-    /// Where the file has the fault of this index: `faults.2`, or `actions.0`.
-    pub(crate) fn key_of_fault(&self, index: usize) -> String {
-        match index.checked_sub(self.faults.partition_point(|fault| !fault.is_action())) {
-            Some(action) => format!("actions.{action}"),
-            None => format!("faults.{index}"),
-        }
-    }
-}
-
 /// One job. The keys from `barrier_every` on apply to Twister2 jobs alone.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Job {

@@ -209,10 +209,20 @@ fn fits_some_of(nodes: &[Node]) -> impl Fn(Resources) -> bool {
     }
 }
 
+impl Setup {
+    /// The key of an entry of `faults`, in which the actions follow the file's own faults.
+    pub(crate) fn fault_key(&self, index: usize) -> String {
+        match self.faults[..=index].iter().filter(|fault| fault.is_action()).count() {
+            0 => format!("faults.{index}"),
+            actions => format!("actions.{}", actions - 1),
+        }
+    }
+}
+
 fn of_faults(setup: &Setup) -> impl Iterator<Item = String> {
     let faults = |concerned: &dyn Fn(&Fault) -> bool, what: &str| {
         let concerned = setup.faults.iter().enumerate().filter(|(_, fault)| concerned(fault));
-        about(concerned.map(|(index, _)| setup.key_of_fault(index)), what)
+        about(concerned.map(|(index, _)| setup.fault_key(index)), what)
     };
     let has = |protocol| setup.jobs.iter().any(|job| job.protocol == protocol);
     let (has_storm, has_twister2) = (has(Protocol::Storm), has(Protocol::Twister2));

@@ -1,7 +1,9 @@
 //! The commands, as a user meets them.
 
+mod accidents;
 mod charts;
 mod check;
+mod files;
 mod init;
 mod run;
 mod stored;

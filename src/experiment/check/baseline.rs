@@ -34,6 +34,9 @@ pub enum BaselineError {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct StoredScenario {
+    /// The scenario's file, relative to the baseline's folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     pub model_version: u32,
     pub seeds: Seeds,
     pub arms: BTreeMap<String, StoredArm>,
@@ -75,13 +78,30 @@ impl Baseline {
 
     /// Stores a scenario's results in place of any earlier ones. Other scenarios stay.
     pub fn store(&mut self, results: &Results) {
+        self.store_from(results, None);
+    }
+
+    /// Also records the scenario's file, so that its absence can be noticed.
+    pub(crate) fn store_from(&mut self, results: &Results, file: Option<String>) {
         let arms = results.arms.iter().map(|arm| (arm.name.clone(), StoredArm::new(arm, results)));
         let stored = StoredScenario {
+            file,
             model_version: MODEL_VERSION,
             seeds: results.seeds,
             arms: arms.collect(),
         };
         self.scenarios.insert(results.scenario.name.clone(), stored);
+    }
+
+    /// Takes in the scenarios of `new`, and drops those that are `gone`.
+    pub(crate) fn update(&mut self, new: Self, gone: &[String]) {
+        self.scenarios.retain(|name, _| !gone.contains(name));
+        self.scenarios.extend(new.scenarios);
+    }
+
+    /// Each scenario's name, and its file if that was recorded.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
+        self.scenarios.iter().map(|(name, stored)| (name.as_str(), stored.file.as_deref()))
     }
 
     pub(super) fn scenario(&self, name: &str) -> Option<&StoredScenario> {

@@ -40,6 +40,7 @@ mod round_trip;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod unstarted;
 mod weights;
 
 use std::collections::BTreeMap;
@@ -107,6 +108,7 @@ impl Check {
     ) -> Result<Self, CheckError> {
         let (expectations, diagnostics) = read(experiment);
         ScenarioError::check(diagnostics)?;
+        ScenarioError::check(unstarted::diagnostics(experiment))?;
         let gated = baseline.map(|baseline| Gated::new(experiment, baseline)).transpose()?;
         Ok(Self { expectations, gated })
     }

@@ -55,10 +55,10 @@ pub fn event(event: &Event, setup: &Setup) -> String {
                 None => effect(&settings.effect),
             };
             let background = if settings.background { " (background)" } else { "" };
-            format!("{} hits {place}: {what}{background}", setup.key_of_fault(fault as usize))
+            format!("{} hits {place}: {what}{background}", setup.fault_key(fault as usize))
         }
         FaultEnded { fault, .. } => {
-            format!("{} leaves {place}", setup.key_of_fault(fault as usize))
+            format!("{} leaves {place}", setup.fault_key(fault as usize))
         }
         LinkDown { fault, .. } => format!("faults.{fault} cuts the link of {place}"),
         LinkUp { fault, .. } => format!("faults.{fault} restores the link of {place}"),
