@@ -114,9 +114,6 @@ fn link_effect(dice: &mut Dice) -> String {
         4 => format!("latency: {}", dice.pick(&["5ms", "200ms", "1s..4s"])),
         5 => "partition: true".into(),
         6 => "pause: true".into(),
-        _ if dice.one_in(8) => {
-            format!("flap: {{ up: {0}, down: {0} }}", dice.pick(&["2ms", "50ms..300ms"]))
-        }
         _ => format!(
             "flap: {{ up: {}, down: {}, independent: {} }}",
             dice.span(1, 60),
@@ -170,6 +167,24 @@ fn fault(dice: &mut Dice, nodes: u64, jobs: u64) -> String {
     }
     entry += &dice.maybe(6, "background", |_| "true".into());
     format!("  - {{ {entry} }}\n")
+}
+
+/// A short fault with periods of milliseconds, which are shorter than any of TCP's timers.
+fn rapid_fault(dice: &mut Dice, nodes: u64) -> String {
+    let node = format!("nodes: [n{}]", dice.roll(1, nodes));
+    let target = dice.pick(&[&node, &node, "job: j1", "master: all"]);
+    let effect = dice.pick(&[
+        "for: 8s, flap: { up: 2ms, down: 2ms }",
+        "for: 3s, flap: { up: 1ms..3ms, down: 1ms }",
+        "for: 30s, loss: 50%, burst: 1ms",
+        "for: 30s, latency: 1us",
+        "for: 1ms, every: 7ms, pause: true",
+        "for: 2ms, every: 3ms..9ms, loss: 60%",
+    ]);
+    let at = dice.roll(0, 400);
+    let until =
+        if effect.contains("every") { format!(", until: {}s", at + 5) } else { String::new() };
+    format!("  - {{ at: {at}s{until}, {target}, {effect} }}\n")
 }
 
 /// An operator's actions and health check.
@@ -249,6 +264,9 @@ pub fn generate(case: u64) -> Generated {
     let (entries, sizes): (String, Vec<_>) = (1..=jobs).map(|number| job(dice, number)).unzip();
     yaml += &format!("jobs:\n{entries}faults:\n");
     yaml.extend((0..dice.roll(1, 5)).map(|_| fault(dice, nodes, jobs)));
+    if case % 8 == 5 {
+        yaml += &rapid_fault(dice, nodes);
+    }
     if case % 4 == 3 {
         // The other faults then come upon calls and downloads that are under way.
         yaml += "  - { at: 0s, for: 800s, share: 70%, loss: 45% }\n";
@@ -288,9 +306,9 @@ network: {{ rtt_cache: {}, congestion: {} }}
         dice.pick(&["ban_supervisor", "ban_supervisor", "ban_slot", "ignore"]),
         dice.one_in(3),
         dice.one_in(4),
-        dice.pick(&["3s", "10s", "10s"]),
+        if case % 64 == 21 { "100ms" } else { dice.pick(&["3s", "10s", "10s"]) },
         dice.pick(&["0s", "2s", "10s", "3s..20s"]),
-        dice.pick(&["5s", "5s", "15s", "never"]),
+        if case % 64 == 29 { "100ms" } else { dice.pick(&["5s", "5s", "15s", "never"]) },
         dice.pick(&["6s", "20s", "20s"]),
         dice.pick(&["4s", "10s", "30s"]),
         dice.pick(&["30s", "120s"]),
