@@ -16,13 +16,14 @@ pub const LOSS_AND_FLAPPING: [&str; 8] = [
 ];
 
 /// The kinds where it may do nothing, or harm.
-pub const OTHERS: [&str; 12] = [
+pub const OTHERS: [&str; 13] = [
     "mild-loss",
     "full-cluster",
     "sick-nimbus",
     "sick-zookeeper",
     "crashing-job",
     "rolling-reboot",
+    "quick-reboot",
     "rolling-upgrade",
     "rack-outage",
     "short-blip",
@@ -113,6 +114,7 @@ fn fault(kind: &str, minutes: u32, nodes: u32, dice: &mut Dice) -> Option<String
             up + 2
         ),
         "rolling-reboot" => format!("for: {down}s, stagger: {gap}s, {everyone}, crash: node"),
+        "quick-reboot" => format!("for: 15s, stagger: {gap}s, {everyone}, crash: node"),
         "rolling-upgrade" => {
             format!("for: {down}s, stagger: {gap}s, {everyone}, crash: supervisor")
         }

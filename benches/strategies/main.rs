@@ -1,4 +1,4 @@
-//! Compares the strategies, and prints the tables of docs/strategies.md.
+//! Compares the strategies, and prints the figures of docs/strategies.md.
 //!
 //!     cargo bench --bench strategies -- library
 //!     cargo bench --bench strategies -- held-out --seeds 20
@@ -8,14 +8,18 @@ mod generated;
 use std::error::Error;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use clap::{Parser, ValueEnum};
 use flapsim::experiment::tune::{Assumptions, Entry, Options, Tuning};
 use flapsim::experiment::{ArmResults, Experiment, Replay, Results, Seeds};
-use flapsim::scenario::{Arm, Blacklist, Effect, Scenario, Setup, StrategyName, Target};
+use flapsim::scenario::{Arm, Blacklist, Cluster, Effect, Scenario, Setup, StrategyName, Target};
 use flapsim::sim::Span;
 use flapsim::world::Metric;
 use itertools::Itertools;
+use serde_json::json;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
 
 type Fallible<T> = Result<T, Box<dyn Error>>;
 
@@ -23,6 +27,8 @@ type Fallible<T> = Result<T, Box<dyn Error>>;
 const PADDING: f64 = 30.0;
 /// Far beyond the seeds that tuning uses.
 const FIRST_SEED: u64 = 1001;
+/// The column of `adaptive` as stock Storm would run it, with every node in one rack.
+const NO_RACKS: &str = "no racks";
 
 #[derive(Parser)]
 struct Arguments {
@@ -86,14 +92,38 @@ fn generate(numbers: Range<u64>) -> Fallible<Scenarios> {
     })
 }
 
+/// The same nodes in one rack. They keep their ids, so the same ones are faulty.
+fn in_one_rack(cluster: &Cluster) -> Arc<Cluster> {
+    let hosts = cluster.nodes().iter().map(|node| {
+        let mut host = json!({
+            "name": node.name,
+            "supervisors": node.supervisors,
+            "slots": node.slots,
+            "cpu": node.capacity.cpu,
+            "memory": node.capacity.memory,
+        });
+        for (key, at) in [("joins_at", node.joins_at), ("leaves_at", node.leaves_at)] {
+            if let Some(at) = at {
+                host[key] = at.elapsed().to_string().into();
+            }
+        }
+        host
+    });
+    let text = json!({ "duration": "24h", "cluster": { "hosts": hosts.collect_vec() } });
+    Scenario::from_text(NO_RACKS, &text.to_string()).expect("the nodes were valid").base.cluster
+}
+
 /// The scenario with one arm for each of these settings.
 fn with_arms(scenario: &Scenario, columns: &[(&str, Blacklist)]) -> Scenario {
-    let setup =
-        |blacklist: &Blacklist| Setup { blacklist: blacklist.clone(), ..scenario.base.clone() };
-    let arms = columns
-        .iter()
-        .map(|(name, blacklist)| Arm { name: (*name).into(), setup: setup(blacklist) });
-    Scenario { base: setup(&columns[0].1), arms: arms.collect(), ..scenario.clone() }
+    let arm = |(name, blacklist): &(&str, Blacklist)| {
+        let mut setup = Setup { blacklist: blacklist.clone(), ..scenario.base.clone() };
+        if *name == NO_RACKS {
+            setup.cluster = in_one_rack(&setup.cluster);
+        }
+        Arm { name: (*name).into(), setup }
+    };
+    let arms = columns.iter().map(arm).collect_vec();
+    Scenario { base: arms[0].setup.clone(), arms, ..scenario.clone() }
 }
 
 /// The best that `flapsim tune --as-written` finds, starting from Storm's defaults.
@@ -143,6 +173,7 @@ fn columns(
         ("damping", rival(StrategyName::Damping)?),
         ("oracle", plain(StrategyName::Oracle)),
         ("adaptive", plain(StrategyName::Adaptive)),
+        (NO_RACKS, plain(StrategyName::Adaptive)),
     ])
 }
 
@@ -158,11 +189,10 @@ fn total(all: &[Results], name: &str, metric: Metric) -> f64 {
     all.iter().map(|results| mean(results, name, metric)).sum()
 }
 
-/// The geometric mean of one column's padded downtime over another's.
-fn ratio(all: &[Results], name: &str, reference: &str) -> f64 {
+/// For each scenario, the logarithm of one column's padded downtime over another's.
+fn log_ratios(all: &[Results], name: &str, reference: &str) -> Vec<f64> {
     let log = |results, name| libm::log(mean(results, name, Metric::Downtime) + PADDING);
-    let sum: f64 = all.iter().map(|results| log(results, name) - log(results, reference)).sum();
-    libm::exp(sum / all.len() as f64)
+    all.iter().map(|results| log(results, name) - log(results, reference)).collect()
 }
 
 fn print_table(all: &[Results], names: &[&str]) {
@@ -178,7 +208,7 @@ fn print_table(all: &[Results], names: &[&str]) {
     }
     for reference in ["defaults", "tuned", "eager"] {
         row(&format!("**ratio to {reference}**"), &|name| {
-            format!("{:.2}", ratio(all, name, reference))
+            format!("{:.2}", libm::exp(log_ratios(all, name, reference).mean()))
         });
     }
     row("**wasted slot-hours**", &|name| {
@@ -188,16 +218,28 @@ fn print_table(all: &[Results], names: &[&str]) {
         format!("{:.0}", total(all, name, Metric::HealthyRestarts))
     });
     println!();
+}
 
+/// How sure a column's gain over the tuned one is, and where it clearly loses to the defaults.
+fn print_verdict(all: &[Results], name: &str) -> Fallible<()> {
+    let logs = log_ratios(all, name, "tuned");
+    let count = logs.len() as f64;
+    let student = StudentsT::new(0.0, 1.0, count - 1.0)?.inverse_cdf(0.975);
+    let (middle, margin) = (logs.iter().mean(), student * logs.iter().std_dev() / count.sqrt());
+    println!(
+        "{name}: ratio to tuned {:.3} (95% interval over {count} scenarios {:.3} to {:.3})",
+        libm::exp(middle),
+        libm::exp(middle - margin),
+        libm::exp(middle + margin)
+    );
     for (position, results) in all.iter().enumerate() {
-        let change =
-            arm(results, "adaptive").compared_with(arm(results, "defaults"), Metric::Downtime);
+        let change = arm(results, name).compared_with(arm(results, "defaults"), Metric::Downtime);
         if let Some(change) = change
             && let Some(interval) = change.ci95.filter(|interval| interval.low > 0.0)
         {
             let percent = |seconds: f64| 100.0 * seconds / (change.before + PADDING);
             println!(
-                "adaptive loses to the defaults on {} (scenario {position}): {:+.1}% ({:+.1}% to {:+.1}%)",
+                "{name}: loses to the defaults on {} (scenario {position}): {:+.1}% ({:+.1}% to {:+.1}%)",
                 results.scenario.name,
                 percent(change.mean),
                 percent(interval.low),
@@ -205,6 +247,7 @@ fn print_table(all: &[Results], names: &[&str]) {
             );
         }
     }
+    Ok(())
 }
 
 fn main() -> Fallible<()> {
@@ -215,14 +258,17 @@ fn main() -> Fallible<()> {
     let scenarios = match arguments.suite {
         Suite::Library => library()?,
         Suite::Development => generate(0..12)?,
-        Suite::HeldOut => generate(100..104)?,
+        Suite::HeldOut => generate(200..208)?,
     };
     let columns = columns(&scenarios.loss_and_flapping, &arguments)?;
     let names = columns.iter().map(|(name, _)| *name).collect_vec();
     let seeds = Seeds { first: FIRST_SEED, count: arguments.seeds };
     for group in [scenarios.loss_and_flapping, scenarios.others] {
         let run = |scenario| Experiment::new(&with_arms(scenario, &columns)).seeds(seeds).run();
-        print_table(&group.iter().map(run).collect::<Result<Vec<_>, _>>()?, &names);
+        let all: Vec<_> = group.iter().map(run).try_collect()?;
+        print_table(&all, &names);
+        print_verdict(&all, "adaptive")?;
+        print_verdict(&all, NO_RACKS)?;
     }
     Ok(())
 }
