@@ -174,7 +174,7 @@ impl Default for Oracle {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Adaptive {
-    /// How long a node or rack is in trouble after a sign of it. Restarting jobs leave it.
+    /// How long a node or rack is in trouble after a sign of it. Jobs leave it.
     pub trouble_time: Span,
     /// How long after that sign it is still placed last; at least `trouble_time`.
     pub memory_time: Span,
@@ -182,9 +182,9 @@ pub struct Adaptive {
     pub ban_time: Span,
     /// With more of the nodes in trouble, the master is blamed: nothing is banned or moved.
     pub max_troubled: Share,
-    /// Whether a job that has lost a worker moves its others off suspects in the same restart.
+    /// Whether workers leave nodes that are likely to be lossy, and a restarting job all suspects.
     pub move_workers: bool,
-    /// Whether one node's trouble in a quiet cluster makes its rack suspect for ten minutes.
+    /// Whether one node's trouble can make its rack suspect for ten minutes.
     pub rack_hunch: bool,
 }
 

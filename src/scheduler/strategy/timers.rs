@@ -32,10 +32,6 @@ impl<K: Copy + Ord> Timers<K> {
         self.by_key.get(&key).copied()
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = K> {
-        self.by_key.keys().copied()
-    }
-
     pub fn len(&self) -> usize {
         self.by_key.len()
     }

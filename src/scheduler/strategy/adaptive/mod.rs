@@ -1,13 +1,15 @@
 //! flapsim's own strategy.
 //!
-//! A restart costs a job about the same however many of its workers move. So this strategy never
-//! interrupts a job: it waits until the job has lost a worker, and then moves the others off every
-//! suspect node too. Suspects are placed last, which unlike a ban leaves their slots on offer.
+//! A worker on a lossy node stalls its job, often for minutes before Nimbus takes it for dead. So
+//! this strategy moves workers off a node as soon as it is likely to be lossy. A restart costs a job
+//! about the same however many of its workers move, so a job that restarts leaves the lesser
+//! suspects too. Suspects are placed last, which unlike a ban leaves their slots on offer.
 
 mod signs;
 mod suspects;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
@@ -15,10 +17,11 @@ use super::timers::Timers;
 use super::{Strategy, rounds_covering};
 use crate::scenario::{Protocol, Setup};
 use crate::scheduler::Round;
-use crate::sim::{NodeId, StrikeCause};
+use crate::sim::{JobId, NodeId, StrikeCause};
+use signs::Sign;
 use suspects::{REPEATED, Suspects};
 
-/// Places on suspects last, and takes jobs off them when they restart anyway.
+/// Places on suspects last, and takes jobs off them that are stalled or restart anyway.
 pub(super) struct Adaptive {
     suspects: Suspects,
     ban_length: u64,
@@ -56,12 +59,23 @@ impl Adaptive {
         }
     }
 
-    /// Takes each job that lost a worker off the suspects, the worst first in case room runs out.
-    fn move_restarting_jobs(&self, round: &mut Round<'_>) {
+    /// The jobs that lost a worker, and those that are likely to be stalled.
+    fn jobs_to_move(&self, round: &Round<'_>, signs: &[Sign]) -> BTreeSet<JobId> {
+        let cluster = round.cluster();
+        let lossy: BTreeSet<_> = (signs.iter())
+            .flat_map(|sign| self.suspects.likely_lossy(cluster, sign, round.number()))
+            .collect();
+        let stalled = (lossy.into_iter().flat_map(|node| cluster.supervisors_on(node)))
+            .flat_map(|supervisor| round.workers_on(supervisor).map(|(_, job)| job))
+            .filter(|job| !self.has_restart_limit[job.index()]);
+        round.deaths().iter().map(|death| death.job).chain(stalled).collect()
+    }
+
+    /// Takes those jobs off the suspects, the worst first in case room runs out.
+    fn move_jobs(&self, round: &mut Round<'_>, signs: &[Sign]) {
         let mut moves = Vec::new();
-        for job in round.deaths().iter().map(|death| death.job).dedup() {
-            let needs_proof =
-                self.has_restart_limit[job.index()] || self.suspects.are_mostly_one_offs();
+        for job in self.jobs_to_move(round, signs) {
+            let needs_proof = self.has_restart_limit[job.index()];
             for slot in round.slots_of(job) {
                 let suspicion = self
                     .suspects
@@ -119,7 +133,7 @@ impl Strategy for Adaptive {
                 self.ban_if_repeated(round, sign.node);
             }
             if self.move_workers {
-                self.move_restarting_jobs(round);
+                self.move_jobs(round, &signs);
             }
         }
         round.release_on_shortage();

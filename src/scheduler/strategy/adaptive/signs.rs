@@ -15,6 +15,8 @@ pub(super) struct Sign {
     pub cause: StrikeCause,
     /// Whether the node's link could be the cause, so that its rack is in question too.
     pub could_be_network: bool,
+    /// Whether the supervisor went or all its workers died, as in a restart. Loss takes a few.
+    pub could_be_restart: bool,
 }
 
 /// Supervisors that went, workers that died, and sends that failed. `relayed` tells for each job
@@ -22,7 +24,10 @@ pub(super) struct Sign {
 pub(super) fn read(round: &Round<'_>, relayed: &[bool]) -> Vec<Sign> {
     let sign = |supervisor, cause, could_be_network| {
         let node = round.cluster().host_of(supervisor);
-        Sign { supervisor, node, rack: round.cluster().node(node).rack, cause, could_be_network }
+        let rack = round.cluster().node(node).rack;
+        let could_be_restart = cause == StrikeCause::Absent
+            || (cause == StrikeCause::BadSlot && round.workers_on(supervisor).next().is_none());
+        Sign { supervisor, node, rack, cause, could_be_network, could_be_restart }
     };
     let gone = round.changes().iter().filter(|change| change.now.is_none());
     let absences = gone.map(|change| sign(change.supervisor, StrikeCause::Absent, true));

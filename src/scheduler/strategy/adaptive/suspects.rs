@@ -13,22 +13,24 @@ use crate::sim::{NodeId, RackId, Span, StrikeCause};
 pub(super) const REPEATED: u32 = 2;
 /// One crash shows as an absence and as deaths, some rounds apart. Within this they are one incident.
 const INCIDENT: Span = Span::from_secs(60);
-/// The nodes with a single incident that it takes to see a pattern in them.
+/// The nodes in trouble that it takes to suspect a common cause.
 const PATTERN: usize = 4;
+/// Nodes that go down closer together than this went down together, and not in turn.
+const TURN: Span = Span::from_secs(20);
 /// A rack is to blame if chance alone would trouble so many of its nodes less often than this.
-const RACK_BY_CHANCE: f64 = 0.1;
+const RACK_BY_CHANCE: f64 = 0.02;
 /// The same for a hunch, which one node can raise.
-const HUNCH_BY_CHANCE: f64 = 0.5;
+const HUNCH_BY_CHANCE: f64 = 0.8;
 const HUNCH: Span = Span::from_secs(600);
 /// While this many racks have had a hunch within `HUNCH_DEBT` that nothing confirmed, no other gets one.
-const MOST_HUNCHES: usize = 2;
+const MOST_HUNCHES: usize = 4;
 const HUNCH_DEBT: Span = Span::from_secs(3600);
 
 /// How strongly a node or rack is suspected. A node's level is its own grade plus its rack's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Grade {
     Clear = 0,
-    /// A rack with one node in trouble.
+    /// A rack with one node in trouble, or a node whose turn in a rolling restart is yet to come.
     Hunch = 1,
     /// In trouble some time ago.
     Remembered = 2,
@@ -42,7 +44,7 @@ enum Grade {
 pub(super) struct Suspicion {
     own: Grade,
     rack: Grade,
-    rack_has_hunch: bool,
+    has_hunch: bool,
 }
 
 impl Suspicion {
@@ -57,7 +59,7 @@ impl Suspicion {
         if proven || (self.own == Grade::Troubled && !needs_proof) {
             Some(Grade::Troubled as u8 - 1)
         } else {
-            (self.rack_has_hunch && !needs_proof).then_some(0)
+            (self.has_hunch && !needs_proof).then_some(0)
         }
     }
 }
@@ -80,14 +82,18 @@ pub(super) struct Suspects {
     trouble_time: u64,
     memory_time: u64,
     incident_time: u64,
+    turn_time: u64,
     /// `None` if hunches are off.
     hunch_time: Option<u64>,
     debt_time: u64,
     incidents_by_node: BTreeMap<NodeId, Incidents>,
     troubled_by_rack: BTreeMap<RackId, u32>,
     repeaters: usize,
-    /// The nodes in trouble whose supervisor went missing.
-    went_missing: BTreeSet<NodeId>,
+    /// The nodes whose trouble began as a turn in a rolling restart would.
+    turns: BTreeSet<NodeId>,
+    /// The first round in which another turn can begin.
+    next_turn: u64,
+    last_send_failure: Option<u64>,
     trouble_ends: Timers<Place>,
     memory_ends: Timers<Place>,
     hunch_ends: Timers<RackId>,
@@ -103,12 +109,15 @@ impl Suspects {
             trouble_time: rounds(settings.trouble_time),
             memory_time: rounds(settings.memory_time.max(settings.trouble_time)),
             incident_time: rounds(INCIDENT),
+            turn_time: rounds(TURN),
             hunch_time: settings.rack_hunch.then(|| rounds(HUNCH)),
             debt_time: rounds(HUNCH_DEBT),
             incidents_by_node: BTreeMap::new(),
             troubled_by_rack: BTreeMap::new(),
             repeaters: 0,
-            went_missing: BTreeSet::new(),
+            turns: BTreeSet::new(),
+            next_turn: 0,
+            last_send_failure: None,
             trouble_ends: Timers::default(),
             memory_ends: Timers::default(),
             hunch_ends: Timers::default(),
@@ -128,16 +137,28 @@ impl Suspects {
         self.incidents_by_node.len()
     }
 
-    /// Whether trouble seldom returns to a node, so that a single incident predicts little.
-    pub fn are_mostly_one_offs(&self) -> bool {
-        let one_offs = self.incidents_by_node.len() - self.repeaters;
-        one_offs >= PATTERN && one_offs >= 3 * self.repeaters
+    /// Whether node after node goes down just once, and little else happens.
+    fn is_rolling(&self) -> bool {
+        let turns = self.turns.len();
+        turns >= PATTERN && turns > 6 * self.repeaters && 4 * turns >= 3 * self.troubled()
     }
 
-    /// Whether node after node goes missing just once. Those that have had their turn in a rolling
-    /// restart are the safest of all.
-    fn is_rolling(&self) -> bool {
-        self.repeaters == 0 && self.went_missing.len() >= PATTERN
+    /// The nodes that `sign` shows to be so likely lossy that their jobs are stalled already.
+    pub fn likely_lossy(&self, cluster: &Cluster, sign: &Sign, now: u64) -> Vec<NodeId> {
+        let Suspicion { own, rack, has_hunch } = self.suspicion(cluster, sign.node);
+        let is_turn = self.turns.contains(&sign.node) && own < Grade::Repeated;
+        // A lossy ZooKeeper also troubles node after node, but it fails no send.
+        let could_be_zookeeper = self.troubled() >= PATTERN
+            && self.last_send_failure.is_none_or(|last| now >= last + self.trouble_time);
+        let bears_out_hunch = has_hunch && !sign.could_be_restart && !could_be_zookeeper;
+        if is_turn && sign.cause == StrikeCause::Absent {
+            // Workers outlive a restart of their supervisor.
+            Vec::new()
+        } else if sign.could_be_network && (rack == Grade::Troubled || bears_out_hunch) {
+            cluster.nodes_in(sign.rack).to_vec()
+        } else {
+            Vec::from_iter((own >= Grade::Troubled && !could_be_zookeeper).then_some(sign.node))
+        }
     }
 
     pub fn next_round(&self) -> Option<u64> {
@@ -155,7 +176,7 @@ impl Suspects {
                 && let Some(record) = self.incidents_by_node.remove(&node)
             {
                 self.repeaters -= usize::from(record.incidents >= REPEATED);
-                self.went_missing.remove(&node);
+                self.turns.remove(&node);
                 *self.troubled_by_rack.entry(cluster.node(node).rack).or_default() -= 1;
             }
         }
@@ -177,8 +198,12 @@ impl Suspects {
             *record = Incidents { incidents: record.incidents + 1, began: now };
             self.repeaters += usize::from(record.incidents == REPEATED);
         }
-        if sign.cause == StrikeCause::Absent {
-            self.went_missing.insert(sign.node);
+        if sign.could_be_restart && record.incidents == 1 && record.began >= self.next_turn {
+            self.turns.insert(sign.node);
+            self.next_turn = record.began + self.turn_time;
+        }
+        if sign.cause == StrikeCause::SendFailure {
+            self.last_send_failure = Some(now);
         }
         self.trouble(Place::Node(sign.node), now);
         self.changed.insert(Place::Node(sign.node));
@@ -229,19 +254,25 @@ impl Suspects {
     }
 
     pub fn suspicion(&self, cluster: &Cluster, node: NodeId) -> Suspicion {
-        let rack = cluster.node(node).rack;
-        Suspicion {
-            own: if self.is_rolling() { Grade::Clear } else { self.grade(Place::Node(node)) },
-            rack: self.grade(Place::Rack(rack)),
-            rack_has_hunch: self.hunch_ends.get(rack).is_some(),
+        let (own, rack) = (self.grade(Place::Node(node)), cluster.node(node).rack);
+        if self.is_rolling() {
+            // The nodes that have had their turn are the safest of all.
+            let own = match own {
+                Grade::Repeated => Grade::Repeated,
+                Grade::Clear => Grade::Hunch,
+                _ => Grade::Clear,
+            };
+            return Suspicion { own, rack: Grade::Clear, has_hunch: own == Grade::Hunch };
         }
+        let has_hunch = self.hunch_ends.get(rack).is_some();
+        Suspicion { own, rack: self.grade(Place::Rack(rack)), has_hunch }
     }
 
     /// The nodes whose level may have changed since the last call.
     pub fn take_changed(&mut self, cluster: &Cluster) -> Vec<NodeId> {
         let rolling = self.is_rolling();
         if replace(&mut self.was_rolling, rolling) != rolling {
-            self.changed.extend(self.memory_ends.keys());
+            self.changed.extend(cluster.nodes().iter().map(|node| Place::Rack(node.rack)));
         }
         let mut nodes = Vec::new();
         for place in take(&mut self.changed) {
