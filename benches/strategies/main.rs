@@ -1,7 +1,7 @@
 //! Compares the strategies, and prints the figures of docs/strategies.md.
 //!
 //!     cargo bench --bench strategies -- library
-//!     cargo bench --bench strategies -- held-out --seeds 20
+//!     cargo bench --bench strategies -- held-out --seeds 8 --tuning-seeds 4
 
 mod generated;
 
