@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use clap::{Parser, ValueEnum};
-use flapsim::experiment::tune::{Assumptions, Entry, Options, Tuning};
+use flapsim::experiment::tune::{Assumptions, Entry, Options, StepName, Tuning};
 use flapsim::experiment::{ArmResults, Experiment, Replay, Results, Seeds};
 use flapsim::scenario::{Arm, Blacklist, Cluster, Effect, Scenario, Setup, StrategyName, Target};
 use flapsim::sim::Span;
@@ -136,6 +136,7 @@ fn tune(scenarios: &[Scenario], strategy: StrategyName, seeds: u32) -> Fallible<
     let options = Options {
         strategy: Some(strategy),
         assumptions: Assumptions::none(),
+        up_to: StepName::Blacklist,
         ..Options::new(Seeds { first: 1, count: seeds })
     };
     let answer = Tuning::new(&scenarios.iter().map(entry).collect_vec(), &options)?.run(&|| ())?;

@@ -33,7 +33,7 @@ fn the_answer_prints_its_assumptions_and_a_patch_on_any_thread_count() {
     let project = Project::new("storm_yaml: storm.yaml\n");
     project.write("storm.yaml", "password: hunter2\nblacklist.scheduler.tolerance.count: 25\n");
     let tune = format!("{TUNE} {FLAPS} --no-report --limit wasted_capacity=none --crash-every 5h");
-    let tune = format!("{tune} --set jobs.0.protocol=twister2");
+    let tune = format!("{tune} --set jobs.0.protocol=twister2 --day-banned 100%");
     let answer = project.flapsim(&tune).exits(0).says("Stock Storm can take this");
     let answer = answer.says("\n-blacklist.scheduler.tolerance.count: 25\n");
     let answer =

@@ -98,6 +98,8 @@ pub struct Answer {
     pub(crate) tried: usize,
     /// Finalists that kept the limits in the search, but not on fresh seeds.
     pub(crate) rejected: usize,
+    /// How many settings broke an ordinary day in the search, and the day that most of them did.
+    pub(crate) ruled_out: Option<(usize, String)>,
     pub(crate) challenger_keeps_limits: bool,
     pub(crate) totals: Comparison,
     /// A setting that is clearly better than kept ones, but is over a limit.
@@ -258,6 +260,7 @@ pub(super) fn judge(search: &mut Trials<'_>, finalists: &[usize]) -> Result<Answ
         search_seeds: search.seeds,
         fresh_seeds: fresh.seeds,
         rejected,
+        ruled_out: search.days.ruled_out(),
         challenger_keeps_limits,
         totals,
         beyond_limits,

@@ -64,13 +64,15 @@ pub(super) struct DayTrials<'a> {
     runs: Vec<(Settings, BTreeMap<(usize, usize), Run>)>,
     /// The day that last broke a limit comes first, since it is likely to do so again.
     order: Vec<usize>,
+    /// For each of `runs` that was turned down, the day that did it.
+    broken: BTreeMap<usize, usize>,
 }
 
 impl<'a> DayTrials<'a> {
     pub fn new(suite: &'a Suite, current: Settings, runner: &'a Runner<'a>, seeds: Seeds) -> Self {
         let seeds = Seeds { count: ordinary::seeds(&suite.cases[0].setup, seeds.count), ..seeds };
         let (runs, order) = (vec![(current, BTreeMap::new())], (0..suite.days.len()).collect());
-        Self { suite, runner, seeds, runs, order }
+        Self { suite, runner, seeds, runs, order, broken: BTreeMap::new() }
     }
 
     pub fn hold(&mut self, settings: &Settings, rigour: Rigour) -> Result<bool, RunError> {
@@ -95,11 +97,18 @@ impl<'a> DayTrials<'a> {
             let is_broken =
                 |&&day: &&usize| self.result(own, day, seeds, margins[day]).used > 1.0 + 1e-9;
             if let Some(&broken) = batch.iter().find(is_broken) {
+                self.broken.insert(own, broken);
                 self.order.sort_by_key(|&day| day != broken);
                 return Ok(false);
             }
         }
         Ok(true)
+    }
+
+    /// How many settings have been turned down, and the day that did it most often.
+    pub fn ruled_out(&self) -> Option<(usize, String)> {
+        let (_, &day) = self.broken.values().sorted().dedup_with_count().max()?;
+        Some((self.broken.len(), self.suite.days[day].name.clone()))
     }
 
     pub fn results(&mut self, settings: &Settings) -> Result<Vec<DayResult>, RunError> {

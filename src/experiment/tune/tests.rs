@@ -28,12 +28,7 @@ fn options() -> Options {
 
 fn as_written(limits: &[&str]) -> Tuning {
     let limits = limits.iter().map(|limit| limit.parse().unwrap()).collect();
-    let options = Options {
-        assumptions: Assumptions::none(),
-        limits,
-        up_to: StepName::Blacklist,
-        ..options()
-    };
+    let options = Options { assumptions: Assumptions::none(), limits, ..options() };
     Tuning::new(&[entry(&[], 1.0)], &options).unwrap()
 }
 
@@ -56,6 +51,9 @@ fn answer(
             means(it, seed).map(|mean| mean * (1.0 + noise * (2.0 * random.unit() - 1.0)));
         Ok([downtime, waste, 0.0].map(reading).to_vec())
     };
+    // A made-up model has no ordinary days, and knows only the blacklist.
+    let mut tuning = Tuning { up_to: StepName::Blacklist, ..tuning.clone() };
+    tuning.suite.days.clear();
     tuning.run_on(&model, &|_, _, _| unreachable!("there are no ordinary days"), &runs).unwrap()
 }
 

@@ -62,6 +62,14 @@ fn advice(answer: &Answer) -> String {
     }
 }
 
+pub(super) fn ruled_out(answer: &Answer) -> Option<String> {
+    let (count, day) = answer.ruled_out.as_ref()?;
+    Some(format!(
+        "Ordinary days ruled out {}, most often `{day}`.",
+        text::count(*count, "blacklist")
+    ))
+}
+
 pub(super) fn beyond_limits(answer: &Answer) -> Option<String> {
     let totals = answer.beyond_limits()?;
     let broken = totals

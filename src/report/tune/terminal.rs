@@ -1,7 +1,7 @@
 //! A search's answer as a terminal shows it.
 
 use super::assumed::assumptions;
-use super::findings::{beyond_limits, findings, headline};
+use super::findings::{beyond_limits, findings, headline, ruled_out};
 use super::instructions::instructions;
 use super::steps::{days_table, steps_table};
 use super::{challenger_name, label, short_key, summed};
@@ -17,7 +17,7 @@ pub fn tune_text(answer: &Answer, storm_yaml: Option<&StormYaml>) -> String {
     let other = challenger_name(answer);
     text::paragraphs([
         lines([headline(answer)]),
-        lines(beyond_limits(answer)),
+        lines(beyond_limits(answer).into_iter().chain(ruled_out(answer))),
         steps_table(answer),
         instructions(answer, storm_yaml),
         days_table(answer),
