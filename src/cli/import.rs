@@ -53,7 +53,7 @@ struct StormYamlArgs {
     json: bool,
 }
 
-/// Replay the incident in Nimbus's logs, at the packet loss that would explain it
+/// Replay the incident in Nimbus's logs, with the causes that would explain it
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  flapsim import nimbus-log nimbus.log* --since '2027-01-02 13:50' > incident.yaml"

@@ -81,13 +81,22 @@ impl<'a> Draft<'a> {
     }
 
     pub fn cluster(&mut self, hosts: &[Host]) {
+        self.cluster_with(hosts, |_| String::new());
+    }
+
+    /// `more` gives the further keys of the host at a position, each after a comma.
+    pub fn cluster_with(&mut self, hosts: &[Host], more: impl Fn(usize) -> String) {
         self.open_cluster();
         self.line("  hosts:");
-        for Host { name, rack, slots } in hosts {
+        for (position, Host { name, rack, slots }) in hosts.iter().enumerate() {
             let rack =
                 rack.as_ref().map(|rack| format!(", rack: {}", scalar(rack))).unwrap_or_default();
             let slots = slots.map(|slots| format!(", slots: {slots}")).unwrap_or_default();
-            self.line(format_args!("    - {{ name: {}{rack}{slots} }}", scalar(name)));
+            self.line(format_args!(
+                "    - {{ name: {}{rack}{slots}{} }}",
+                scalar(name),
+                more(position)
+            ));
         }
         if hosts.iter().all(|host| host.rack.is_none()) {
             self.assume("All hosts are in one rack; --hosts can give their racks.");

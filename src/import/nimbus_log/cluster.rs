@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::entry::Index;
+use super::replaced::Replacement;
 use super::{NimbusLog, incident, whole_seconds};
 use crate::import::LogTime;
 use crate::import::draft::Draft;
@@ -13,10 +14,15 @@ use crate::import::hosts::HostList;
 use crate::scenario::Cluster;
 use crate::sim::Span;
 
+/// The name of each topology's job.
+pub(super) type JobNames = BTreeMap<Index, String>;
+
 /// The hosts of a scenario, and the position of each supervisor's among them.
 pub(super) struct Hosts<'a> {
     pub host_list: HostList<'a>,
     positions: Vec<Option<usize>>,
+    /// When a host joins and leaves, by position, if it took another's place or lost its own.
+    stays: BTreeMap<usize, (Option<Span>, Option<Span>)>,
 }
 
 impl Hosts<'_> {
@@ -29,21 +35,42 @@ impl Hosts<'_> {
             .map(|position| self.host_list.hosts[position].name.as_str())
             .collect()
     }
+
+    pub fn write(&self, draft: &mut Draft<'_>) {
+        draft.cluster_with(&self.host_list.hosts, |position| {
+            let (joins, leaves) = self.stays.get(&position).copied().unwrap_or_default();
+            let keys = [("joins_at", joins), ("leaves_at", leaves)].into_iter();
+            keys.filter_map(|(key, at)| Some(format!(", {key}: {}", span(at?)))).collect()
+        });
+    }
 }
 
 impl NimbusLog<'_> {
-    pub(super) fn hosts(&self, suspects: &BTreeSet<Index>, draft: &mut Draft<'_>) -> Hosts<'_> {
+    /// The hosts that were there at some time from `start` to `end`.
+    pub(super) fn hosts(
+        &self,
+        (start, end): (LogTime, LogTime),
+        suspects: &BTreeSet<Index>,
+        replacements: &[Replacement],
+        draft: &mut Draft<'_>,
+    ) -> Hosts<'_> {
         let supervisors = &self.history.supervisors;
         let mut host_list = HostList::of(self.site);
         let mut positions = vec![None; supervisors.len()];
         let mut ports: BTreeMap<usize, BTreeSet<u16>> = BTreeMap::new();
+        let mut needed = suspects.clone();
+        needed.extend(replacements.iter().flat_map(|it| [it.old, it.new]));
         let mut nameless = Vec::new();
         for (index, supervisor) in
             supervisors.iter().enumerate().sorted_by_key(|(_, supervisor)| supervisor.name())
         {
+            let is_needed = needed.contains(&Index::new(index));
+            if !is_needed && supervisor.misses(start, end) {
+                continue;
+            }
             if supervisor.host.is_none() {
                 // An idle supervisor is among the listed hosts already, under its real name.
-                if !self.site.hosts.is_empty() && !suspects.contains(&Index::new(index)) {
+                if !self.site.hosts.is_empty() && !is_needed {
                     continue;
                 }
                 nameless.push(&supervisor.id);
@@ -67,7 +94,21 @@ impl NimbusLog<'_> {
         }
         host_list.fill(0, draft);
         self.size_unlogged(&mut host_list, &logged, draft);
-        Hosts { host_list, positions }
+        let mut stays: BTreeMap<_, (Option<Span>, Option<Span>)> = BTreeMap::new();
+        let time = |at| whole_seconds(self.since_origin(at)) + Span::from_secs(1);
+        let ids = positions.iter().flatten().copied().counts();
+        // A host that other ids share is there for longer than any one of them.
+        let own_host = |id: Index| positions[id.get()].filter(|position| ids[position] == 1);
+        for it in replacements.iter().filter(|it| !it.is_same_host) {
+            if let Some(position) = own_host(it.new) {
+                stays.entry(position).or_default().0 = Some(time(it.joined));
+            }
+            if let Some(position) = own_host(it.old) {
+                stays.entry(position).or_default().1 = Some(time(it.left));
+            }
+        }
+        stays.values_mut().for_each(|(joins, leaves)| _ = leaves.take_if(|at| Some(*at) <= *joins));
+        Hosts { host_list, positions, stays }
     }
 
     /// Gives hosts whose slots the log does not show the commonest logged size, unless the user
@@ -97,12 +138,14 @@ impl NimbusLog<'_> {
         end: LogTime,
         hosts: &Hosts<'_>,
         draft: &mut Draft<'_>,
-    ) {
+    ) -> JobNames {
+        let mut names = JobNames::new();
         let entries = &self.history.entries;
         let layouts =
             incident::layouts(&entries[..entries.partition_point(|entry| entry.at <= end)], start);
         if layouts.is_empty() {
-            return draft.typical_jobs(hosts.host_list.slots(draft));
+            draft.typical_jobs(hosts.host_list.slots(draft));
+            return names;
         }
         let usual = draft.slots();
         let mut free =
@@ -127,11 +170,18 @@ impl NimbusLog<'_> {
                 .map(|at| whole_seconds(self.since_origin(at)));
             if let Some(at) = submitted {
                 draft.line(format_args!("    submit_at: {}", span(at)));
-            } else {
+            }
+            // Where a later topology goes depends on the bans by then.
+            if topology.submitted.is_none_or(|at| at <= start) {
+                let is_there = |position: &usize| {
+                    let (joins, leaves) = hosts.stays.get(position).copied().unwrap_or_default();
+                    joins.is_none() && leaves.is_none_or(|at| Some(at) > submitted)
+                };
                 let positions = layout
                     .placement
                     .values()
-                    .filter_map(|supervisor| hosts.positions[supervisor.get()]);
+                    .filter_map(|supervisor| hosts.positions[supervisor.get()])
+                    .filter(is_there);
                 let fitting = positions.filter(|&position| {
                     free[position].checked_sub(1).map(|left| free[position] = left).is_some()
                 });
@@ -150,7 +200,9 @@ impl NimbusLog<'_> {
                     span(whole_seconds(self.since_origin(at)).max(earliest))
                 ));
             }
+            names.insert(index, name);
         }
         draft.assume("There are no topologies but those with an assignment in the log.");
+        names
     }
 }

@@ -17,6 +17,7 @@ pub(super) struct Counts {
     pub bans: usize,
     /// A log shows only some absences, so its count is a lower bound.
     pub absences: usize,
+    failed_sends: usize,
     /// The reassignments in the second half. A light loss keeps them coming; a heavy one, which can
     /// cause as many in all, soon clears its nodes.
     late_reassignments: usize,
@@ -29,7 +30,7 @@ pub(super) struct Gap {
     pub spread: usize,
 }
 
-/// The middle of the time that `setup` gives its one fault.
+/// The middle of the time that `setup` gives its first fault.
 fn halfway(setup: &Setup) -> Time {
     Time::at((setup.faults[0].at.low + setup.duration) / 2)
 }
@@ -42,6 +43,7 @@ impl Counts {
             reassignments: count(entries, Kind::WorkerReassigned),
             bans: count(entries, Kind::Banned),
             absences: count(entries, Kind::SupervisorAbsent),
+            failed_sends: count(entries, Kind::AssignmentSendFailed),
             late_reassignments: count(&entries[early..], Kind::WorkerReassigned),
         }
     }
@@ -54,6 +56,7 @@ impl Counts {
             reassignments: moves.times.len(),
             bans: count(Metric::Bans),
             absences: count(Metric::SupervisorExpiries),
+            failed_sends: moves.failed_sends,
             late_reassignments: moves.times.iter().filter(|&&at| at >= halfway(setup)).count(),
         })
     }
@@ -64,19 +67,31 @@ impl Counts {
             reassignments: scaled(self.reassignments),
             bans: scaled(self.bans),
             absences: scaled(self.absences),
+            failed_sends: self.failed_sends,
             late_reassignments: scaled(self.late_reassignments),
         }
     }
 
-    /// The gaps in the reassignments, bans and absences.
-    pub fn gaps(self, runs: &[Self]) -> [Gap; 3] {
+    /// The gaps in the reassignments, bans, absences and failed sends.
+    pub fn gaps(self, runs: &[Self]) -> [Gap; 4] {
         let absences = self.gap(runs, |it| it.absences);
         let has_more = runs.iter().all(|run| run.absences < self.absences);
+        // A log counts failed connects as failed sends too, so only a log with none tells anything.
+        let sends = self.gap(runs, |it| it.failed_sends);
         [
             self.gap(runs, |it| it.reassignments),
             self.gap(runs, |it| it.bans),
             Gap { outside: if has_more { absences.outside } else { 0 }, ..absences },
+            Gap { outside: if self.failed_sends == 0 { sends.outside } else { 0 }, ..sends },
         ]
+    }
+
+    /// How far the counts lie outside those of a replay's runs. A replay has its times only to a
+    /// round or so, and its runs hardly differ, so each count may be off by a third.
+    pub fn replay_miss(self, runs: &[Self]) -> usize {
+        let counts = [self.reassignments, self.bans, self.absences];
+        let gaps = self.gaps(runs).into_iter().zip(counts);
+        gaps.map(|(gap, count)| gap.outside.saturating_sub(count.div_ceil(3))).sum()
     }
 
     pub fn late_gap(self, runs: &[Self]) -> Gap {
@@ -89,10 +104,12 @@ impl Counts {
     }
 }
 
-/// The reassignments that a log would show: not those of a worker that is repacked where it was.
+/// The failed sends, and the reassignments that a log would show: not those of a worker that is
+/// repacked where it was.
 #[derive(Default)]
 struct Moves {
     times: Vec<Time>,
+    failed_sends: usize,
     repacked: BTreeSet<(Time, JobId, Slot)>,
 }
 
@@ -107,6 +124,7 @@ impl Observer for Moves {
             {
                 self.times.push(at);
             }
+            Event::AssignmentSendFailed { .. } => self.failed_sends += 1,
             _ => {}
         }
     }

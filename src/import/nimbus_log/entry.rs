@@ -21,7 +21,7 @@ impl Index {
     }
 }
 
-/// A variant's name is that of the same kind of event in a trace.
+/// A variant's name is that of the same kind of event in a trace, if a trace has one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Kind {
@@ -38,18 +38,22 @@ pub(super) enum Kind {
     Released,
     JobKilled,
     NimbusStarted,
+    LeadershipLost,
+    LeadershipRegained,
     /// Not an event: a worker is found where it was assigned earlier.
     InPlace,
     /// Not an event: a supervisor is found to be absent still.
     StillAbsent,
+    /// Not an event: a supervisor gives the first sign of life since its last symptom.
+    Seen,
 }
 
 impl Kind {
     pub fn is_event(self) -> bool {
-        !matches!(self, Self::InPlace | Self::StillAbsent)
+        !matches!(self, Self::InPlace | Self::StillAbsent | Self::Seen)
     }
 
-    /// Whether the entry shows that something was wrong with a node then, or just before.
+    /// Whether the entry shows that something was wrong then, or just before.
     pub fn is_symptom(self) -> bool {
         use Kind::*;
         matches!(
@@ -60,6 +64,8 @@ impl Kind {
                 | StillAbsent
                 | SupervisorPresent
                 | Banned
+                | LeadershipLost
+                | LeadershipRegained
         )
     }
 }

@@ -67,11 +67,13 @@ impl NimbusLog<'_> {
             Kind::WorkerFailed => format!("{worker} dead on {slot}"),
             Kind::AssignmentSendFailed => format!("{node} could not be sent its assignment"),
             Kind::SupervisorAbsent | Kind::StillAbsent => format!("{node} absent"),
-            Kind::SupervisorPresent => format!("{node} back"),
+            Kind::SupervisorPresent | Kind::Seen => format!("{node} back"),
             Kind::Banned => format!("{node} banned"),
             Kind::Resumed => format!("{node} no longer banned"),
             Kind::Released => format!("{node} released for lack of slots"),
             Kind::JobKilled => format!("{job} killed"),
+            Kind::LeadershipLost => "Nimbus lost its leadership".to_owned(),
+            Kind::LeadershipRegained => "Nimbus leads again".to_owned(),
             Kind::NimbusStarted => "Nimbus started".to_owned(),
         }
     }

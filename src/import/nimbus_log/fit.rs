@@ -1,6 +1,6 @@
-//! The packet loss that would explain a log, found by simulating each level of it.
+//! How well a cause explains a log, and at what packet loss, found by simulation.
 //!
-//! Every level is tried, since the counts rise with the loss and then fall again.
+//! Every level of loss is tried, since the counts rise with the loss and then fall again.
 
 use std::cmp::Reverse;
 
@@ -16,17 +16,16 @@ use crate::sim::Span;
 pub(super) const LEVELS: usize = 20;
 /// The runs at each level. A further run falls within the range of 39 with a probability of 95%.
 pub(super) const SEEDS: u64 = 39;
-/// The runs after which a level that is far off is given up.
-const FIRST_SEEDS: u64 = 9;
+/// The runs after which a level that is far off, or a replay, is given up.
+pub(super) const FIRST_SEEDS: u64 = 9;
 /// The time to simulate, summed over suspects. More would sharpen the answer little.
 const BUDGET: Span = Span::from_secs(2 * 3600);
 const SHORTEST: Span = Span::from_secs(900);
 
 pub(super) struct Fit {
     pub loss: Range<Share>,
-    /// Whether the log's counts lie within the simulated ones inside `loss`. If not, they come
-    /// nearest there.
-    pub explains: bool,
+    /// How far the log's counts lie outside the simulated ones at the best level; 0 if it fits.
+    pub miss: usize,
     /// Levels apart from `loss` that would explain the log's counts too.
     pub others: Vec<Share>,
 }
@@ -57,8 +56,22 @@ fn level(index: usize) -> Share {
     Share((index + 1) as f64 / LEVELS as f64)
 }
 
-/// `setup` has the incident's one fault, and ends where `logged` does. `progress` is called for each
-/// run that is made or spared. An error is a broken invariant.
+/// How far `logged` lies outside the runs of a cause that has no level to find; 0 if it fits.
+pub(super) fn replay(setup: &Setup, logged: Counts, progress: &dyn Fn()) -> Result<usize, String> {
+    let (setup, mut runs) = (scale_model::without_traffic(setup.clone()), Vec::new());
+    for seed in 1..=FIRST_SEEDS {
+        let run = guard(|| Counts::simulated(&setup, seed));
+        runs.push(run.map_err(|what| format!("{what}, on seed {seed}"))?);
+        progress();
+        if logged.replay_miss(&runs) == 0 {
+            break;
+        }
+    }
+    Ok(logged.replay_miss(&runs))
+}
+
+/// The first fault of `setup` is the loss, and it ends where `logged` does. `progress` is called
+/// for each run that is made or spared. An error is a broken invariant.
 pub(super) fn fit(
     setup: &Setup,
     logged: Counts,
@@ -123,7 +136,7 @@ fn choose(distances: &[Distance]) -> Fit {
     let high = (stretch[stretch.len() - 1] + 1).min(LEVELS - 1);
     Fit {
         loss: Range { low: level(low), high: level(high) },
-        explains: distances[stretch[0]].counts == 0,
+        miss: distances[stretch[0]].counts,
         others: best.iter().filter(|index| !stretch.contains(index)).copied().map(level).collect(),
     }
 }

@@ -1,14 +1,17 @@
 //! The cluster's history, pieced together from one message after another.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::net::IpAddr;
 
 use serde_json::json;
 
+use super::QUIET;
 use super::entry::{Index, Kind, LogEntry};
 use super::message::{self, Topic};
+use super::signs::Delays;
 use super::topology::Topology;
 use crate::import::LogTime;
-use crate::scenario::{StormYaml, Timing};
+use crate::scenario::StormYaml;
 use crate::sim::Span;
 
 /// How often a lasting absence is noted again.
@@ -16,11 +19,15 @@ const REMINDER: Span = Span::from_secs(60);
 /// How many of a supervisor's dead workers are remembered, to tell their strikes from absences.
 const DEATHS_KEPT: usize = 256;
 
-#[derive(Default)]
 pub(super) struct Supervisor {
     pub id: String,
     pub host: Option<String>,
     pub ports: BTreeSet<u16>,
+    pub first_seen: LogTime,
+    /// The last time before that at which Nimbus listed the cluster, if that shows it to be new.
+    pub unlisted_at: Option<LogTime>,
+    /// The first of its symptoms since its last sign of life.
+    troubled_since: Option<LogTime>,
     /// When the log last mentioned the supervisor's presence, and whether it was absent then.
     last_seen: Option<(LogTime, bool)>,
     absence_noted: Option<LogTime>,
@@ -31,6 +38,18 @@ impl Supervisor {
     /// The supervisor's host or, until a worker is assigned to it and the log names one, its id.
     pub fn name(&self) -> &str {
         self.host.as_deref().unwrap_or(&self.id)
+    }
+
+    /// The address that Storm appends to the UUID in an id.
+    fn address(&self) -> Option<IpAddr> {
+        self.id.rsplit_once('-')?.1.parse().ok()
+    }
+
+    /// Whether the supervisor went for good before `start`, or came only after `end`.
+    pub fn misses(&self, start: LogTime, end: LogTime) -> bool {
+        let is_absent = matches!(self.last_seen, Some((at, true)) if at < start);
+        (is_absent && self.troubled_since.is_some_and(|since| since < start))
+            || self.unlisted_at > Some(end)
     }
 }
 
@@ -46,17 +65,30 @@ pub(super) struct History {
     pub has_all_ports: bool,
     /// Whether bans were in force when the entries begin.
     pub inherits_bans: bool,
+    /// Whether an assignment was cut short, so that moves are missing.
+    pub lacks_assignments: bool,
+    /// The version of a Storm 2.0 or 2.1 that wrote the log.
+    pub early_version: Option<String>,
     pub understood: u64,
+    zookeeper: Vec<String>,
     supervisor_ids: BTreeMap<String, Index>,
     topology_ids: BTreeMap<String, Index>,
     /// The latest topology of each name.
     topology_names: BTreeMap<String, Index>,
     executors: usize,
     banned: BTreeSet<Index>,
-    /// The latest round to list the blacklist, until we know who in it was absent.
-    open_round: Option<LogTime>,
+    /// Whether Nimbus lists the blacklist in each round, as it does from Storm 2.2 on.
+    lists_bans: bool,
+    /// Rounds in which a banned supervisor was there, unless a line says otherwise.
+    awaited: BTreeSet<(LogTime, Index)>,
     /// When Nimbus said that it would release nodes, until we know which.
     releasing: Option<LogTime>,
+    /// The last such time, if no list of bans followed.
+    unnamed_release: Option<LogTime>,
+    /// The last two rounds in which Nimbus listed the cluster's supervisors.
+    listings: [Option<LogTime>; 2],
+    leadership_lost: Option<LogTime>,
+    now: Option<LogTime>,
     first_message: Option<LogTime>,
     /// The start of the window, before which no entry is kept; `None` once that time has passed.
     waiting_for: Option<LogTime>,
@@ -70,14 +102,10 @@ pub(super) fn setting(file: Option<&StormYaml>, key: &str) -> Option<Span> {
     file?.scenario_value(key)?.parse().ok()
 }
 
-fn round_of(file: &StormYaml) -> Span {
-    setting(Some(file), "nimbus.monitor.freq.secs").unwrap_or(Timing::default().monitor_every)
-}
-
 impl History {
     pub fn new(since: Option<LogTime>, storm_yaml: Option<&StormYaml>) -> Self {
-        let given_round = storm_yaml.map(round_of);
-        let round = given_round.unwrap_or(Timing::default().monitor_every);
+        let given_round = storm_yaml.map(|file| Delays::of(Some(file)).round);
+        let round = Delays::of(storm_yaml).round;
         Self { waiting_for: since, noted_from: since, given_round, round, ..Self::default() }
     }
 
@@ -89,27 +117,62 @@ impl History {
             + 128 * self.settings.len()
     }
 
-    pub fn take(&mut self, at: LogTime, topic: Topic, text: &str) {
+    /// Takes a message, and says whether it was whole.
+    pub fn take(&mut self, at: LogTime, topic: Topic, text: &str) -> bool {
         self.first_message.get_or_insert(at);
         self.pass_time(at);
-        if self.apply(at, topic, text).is_some() {
-            self.understood += 1;
+        let is_whole = !topic.is_cut(text);
+        let is_understood = self.apply(at, topic, text, is_whole).is_some();
+        self.understood += u64::from(is_understood && is_whole);
+        // An assignment may lose its tail, which is not read.
+        is_whole && (is_understood || topic != Topic::Assignment)
+    }
+
+    /// Gives a supervisor that never had a worker the host of another at its address.
+    pub fn name_hosts(&mut self) {
+        let named = self.supervisors.iter().filter_map(|it| it.address().zip(it.host.clone()));
+        let mut hosts = BTreeMap::new();
+        for (address, host) in named {
+            let known = hosts.entry(address).or_insert_with(|| Some(host.clone()));
+            known.take_if(|known| *known != host);
         }
+        for it in self.supervisors.iter_mut().filter(|it| it.host.is_none()) {
+            it.host = it.address().and_then(|address| hosts.get(&address)?.clone());
+        }
+    }
+
+    /// Whether every supervisor is on one host, and ZooKeeper is there too.
+    pub fn is_one_machine(&self) -> bool {
+        let is_loopback = |host: &str| {
+            let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+            host.starts_with("localhost") || address.is_ok_and(|it| it.is_loopback())
+        };
+        let Some(first) = self.supervisors.first() else { return false };
+        let host = first.name();
+        let is_local = |server: &String| is_loopback(server) || server.eq_ignore_ascii_case(host);
+        self.supervisors.iter().all(|it| it.name() == host)
+            && match &self.zookeeper[..] {
+                [] => is_loopback(host) || first.address().is_some_and(|it| it.is_loopback()),
+                servers => servers.iter().all(is_local),
+            }
     }
 
     /// Concludes what follows from the lines that have not appeared by `now`.
     pub fn pass_time(&mut self, now: LogTime) {
+        self.now = Some(now);
         let half_round = self.round / 2;
-        let is_over = |at: &mut LogTime| now.0 - at.0 > half_round;
+        let is_over = |at: LogTime| now.0 - at.0 > half_round;
         // Storm lists the blacklist only while it is not empty.
-        if let Some(at) = self.releasing.take_if(is_over) {
+        if let Some(at) = self.releasing.take_if(|at| is_over(*at))
+            && self.lists_bans
+        {
             self.end_bans(at, Kind::Released, &BTreeSet::new());
         }
-        if let Some(at) = self.open_round.take_if(is_over) {
-            self.banned
-                .clone()
-                .into_iter()
-                .for_each(|supervisor| self.seen_present(at, supervisor));
+        while let Some(&(at, supervisor)) = self.awaited.first().filter(|(at, _)| is_over(*at)) {
+            self.awaited.pop_first();
+            if self.banned.contains(&supervisor) {
+                self.seen_present(at, supervisor);
+            }
         }
         if let Some(since) = self.waiting_for.take_if(|since| now >= *since) {
             self.inherits_bans = !self.banned.is_empty();
@@ -118,10 +181,35 @@ impl History {
         }
     }
 
-    fn apply(&mut self, at: LogTime, topic: Topic, text: &str) -> Option<()> {
+    fn apply(&mut self, at: LogTime, topic: Topic, text: &str, is_whole: bool) -> Option<()> {
         match topic {
+            Topic::Version => {
+                let version = text.split('\'').next()?;
+                let is_early = ["2.0.", "2.1."].iter().any(|it| version.starts_with(it));
+                self.lists_bans = !is_early;
+                self.early_version = is_early.then(|| version.to_owned());
+            }
+            Topic::ZooKeeper => self.zookeeper = message::connect_string(text)?,
+            Topic::Leadership if text.ends_with(" lost leadership.") => {
+                self.leadership_lost.get_or_insert(at);
+            }
+            Topic::Leadership => {
+                // After a longer time, another Nimbus more likely led in between.
+                let lost = self.leadership_lost.take_if(|_| text.ends_with(" gained leadership."));
+                let lost = lost.filter(|lost| (self.round..QUIET).contains(&(at.0 - lost.0)))?;
+                self.note(LogEntry::new(
+                    lost.max(self.noted_from.unwrap_or(lost)).min(at),
+                    Kind::LeadershipLost,
+                    None,
+                ));
+                self.note(LogEntry::new(at, Kind::LeadershipRegained, None));
+            }
             Topic::Settings => self.nimbus_started(at, text),
-            Topic::Assignment => self.assign(at, message::assignment(text)?),
+            Topic::Assignment => {
+                let assignment = message::assignment(text);
+                self.lacks_assignments |= assignment.is_none();
+                self.assign(at, assignment?)
+            }
             Topic::Reassigning => {
                 let topology =
                     self.topology(at, message::id(text).filter(|_| text.ends_with(" slots"))?);
@@ -141,18 +229,30 @@ impl History {
                     self.supervisors[supervisor.get()]
                         .ports
                         .extend(slots.iter().map(|&(_, port)| port));
-                    self.seen_present(at, supervisor);
+                    self.offers_slots(at, supervisor);
                 }
                 self.has_all_ports = true;
+                self.listed(at);
             }
-            Topic::Listed => _ = self.supervisor(message::id(text)?),
+            Topic::Listed => {
+                self.supervisor(message::id(text)?);
+                self.listed(at);
+            }
             Topic::Ban => {
                 let supervisor =
                     self.supervisor(message::id(text).filter(|_| text.contains(" to blacklist"))?);
-                self.read_strikes(at, text);
+                // Strikes are dated from the end of their list.
+                if is_whole {
+                    self.read_strikes(at, text);
+                }
+                self.was_released(supervisor);
                 self.banned.insert(supervisor);
+                if !self.lists_bans {
+                    self.awaited.insert((at, supervisor));
+                }
                 self.note(LogEntry::new(at, Kind::Banned, Some(supervisor)));
             }
+            Topic::Blacklist if !is_whole => (self.releasing, self.lists_bans) = (None, true),
             Topic::Blacklist => self.blacklist(at, &message::blacklisted(text)?),
             Topic::Supervisor if text.ends_with("Removed from blacklist.") => {
                 let supervisor = self.supervisor(message::id(text)?);
@@ -160,15 +260,24 @@ impl History {
                 self.note(LogEntry::new(at, Kind::Resumed, Some(supervisor)));
             }
             Topic::Supervisor | Topic::Discarded => {
-                let reasons =
-                    [" is not alive,", " was never back to normal", " port info is missing"];
+                let reasons = [
+                    " is not alive,",
+                    " was never back to normal",
+                    " port info is missing",
+                    " with assignments",
+                ];
                 let id = message::id(text)
                     .filter(|_| reasons.iter().any(|reason| text.contains(reason)))?;
                 let supervisor = self.supervisor(id);
                 self.seen_absent(at, supervisor);
+                // Only a banned supervisor's absence is logged, and in every round.
+                if !self.lists_bans && text.contains(reasons[0]) {
+                    self.awaited.insert((LogTime(at.0 + self.round), supervisor));
+                }
             }
             Topic::Releasing => {
-                self.releasing = Some(text.contains("Releasing some blacklisted").then_some(at)?)
+                self.releasing = Some(text.contains("Releasing some blacklisted").then_some(at)?);
+                self.unnamed_release = self.releasing;
             }
             Topic::SendFailed => {
                 let supervisor = self.supervisor(message::id(text)?);
@@ -179,6 +288,12 @@ impl History {
     }
 
     fn note(&mut self, entry: LogEntry) {
+        use Kind::{AssignmentSendFailed, SupervisorAbsent, WorkerFailed};
+        if let Some(supervisor) = entry.supervisor
+            && matches!(entry.kind, WorkerFailed | AssignmentSendFailed | SupervisorAbsent)
+        {
+            self.supervisors[supervisor.get()].troubled_since.get_or_insert(entry.at);
+        }
         // The log shows some events a little after they happened.
         const FURTHEST_BACK: usize = 10_000;
         if self.noted_from.is_none_or(|since| entry.at >= since) {
@@ -193,10 +308,28 @@ impl History {
     fn supervisor(&mut self, id: &str) -> Index {
         self.supervisor_ids.get(id).copied().unwrap_or_else(|| {
             let index = Index::new(self.supervisors.len());
-            self.supervisors.push(Supervisor { id: id.to_owned(), ..Supervisor::default() });
+            let now = self.now.expect("ids come from messages, which have a time");
+            let is_earlier = |at: &LogTime| now.0 - at.0 > self.round / 2;
+            self.supervisors.push(Supervisor {
+                id: id.to_owned(),
+                host: None,
+                ports: BTreeSet::new(),
+                first_seen: now,
+                unlisted_at: self.listings.into_iter().flatten().rfind(is_earlier),
+                troubled_since: None,
+                last_seen: None,
+                absence_noted: None,
+                deaths: VecDeque::new(),
+            });
             self.supervisor_ids.insert(id.to_owned(), index);
             index
         })
+    }
+
+    fn listed(&mut self, at: LogTime) {
+        if self.listings[1].is_none_or(|last| at.0 - last.0 > self.round / 2) {
+            self.listings = [self.listings[1], Some(at)];
+        }
     }
 
     fn topology(&mut self, at: LogTime, id: &str) -> Index {
@@ -235,7 +368,10 @@ impl History {
 
     fn assign(&mut self, at: LogTime, assignment: message::Assignment<'_>) {
         for (id, host) in assignment.hosts {
+            let is_unknown = !self.supervisor_ids.contains_key(id);
             let supervisor = self.supervisor(id);
+            // A full supervisor is in no list of free slots, however long it has been there.
+            self.supervisors[supervisor.get()].unlisted_at.take_if(|_| is_unknown);
             self.supervisors[supervisor.get()].host.get_or_insert_with(|| host.to_owned());
         }
         let mut executors = Vec::with_capacity(assignment.executors.len());
@@ -246,6 +382,12 @@ impl History {
         }
         let topology = self.topology(at, assignment.topology);
         for entry in self.change(topology, |topology| topology.assign(at, executors)) {
+            if let Some(supervisor) = entry.supervisor
+                && matches!(entry.kind, Kind::WorkerAssigned | Kind::WorkerReassigned)
+            {
+                self.was_released(supervisor);
+                self.seen_alive(at, supervisor);
+            }
             self.note(entry);
         }
     }
@@ -260,12 +402,16 @@ impl History {
     }
 
     fn nimbus_started(&mut self, at: LogTime, text: &str) {
-        if self.first_message != Some(at) {
+        if !self.supervisors.is_empty() {
             self.note(LogEntry::new(at, Kind::NimbusStarted, None));
         }
         self.end_bans(at, Kind::Resumed, &BTreeSet::new());
+        self.leadership_lost = None;
+        if let Some(servers) = message::zookeeper_servers(text) {
+            self.zookeeper = servers;
+        }
         let Some(settings) = message::settings(text) else { return };
-        self.round = self.given_round.unwrap_or(round_of(&settings));
+        self.round = self.given_round.unwrap_or(Delays::of(Some(&settings)).round);
         if self.settings.last().is_none_or(|(_, last)| json!(last) != json!(settings)) {
             self.settings.push((at, settings));
         }
@@ -279,20 +425,35 @@ impl History {
         }
     }
 
+    fn offers_slots(&mut self, at: LogTime, supervisor: Index) {
+        self.seen_present(at, supervisor);
+        self.was_released(supervisor);
+    }
+
+    /// Without lists of bans, a release shows only when the supervisor is used or banned again.
+    fn was_released(&mut self, supervisor: Index) {
+        if let Some(at) = self.unnamed_release.filter(|_| !self.lists_bans)
+            && self.banned.remove(&supervisor)
+        {
+            self.note(LogEntry::new(at, Kind::Released, Some(supervisor)));
+        }
+    }
+
     /// The list shows releases, and bans too when another reporter than Storm's own is in use.
     fn blacklist(&mut self, at: LogTime, ids: &[&str]) {
         let listed: BTreeSet<_> = ids.iter().map(|id| self.supervisor(id)).collect();
         let ending = if self.releasing.take().is_some() { Kind::Released } else { Kind::Resumed };
         self.end_bans(at, ending, &listed);
         let is_first_round = self.first_message.is_some_and(|first| at.0 - first.0 < self.round);
+        self.lists_bans = true;
         for supervisor in listed {
+            self.awaited.insert((at, supervisor));
             match self.banned.insert(supervisor) {
                 true if is_first_round => self.inherits_bans |= self.waiting_for.is_none(),
                 true => self.note(LogEntry::new(at, Kind::Banned, Some(supervisor))),
                 false => {}
             }
         }
-        self.open_round = Some(at);
     }
 
     /// A strike on all of a supervisor's ports, in a round in which none of its workers died, is
@@ -337,6 +498,16 @@ impl History {
         {
             *last_seen = Some((at, false));
             self.note(LogEntry::new(at, Kind::SupervisorPresent, Some(index)));
+        }
+        let last_seen = self.supervisors[index.get()].last_seen;
+        if last_seen.is_none_or(|(seen, is_absent)| !is_absent || at.0 - seen.0 >= self.round / 2) {
+            self.seen_alive(at, index);
+        }
+    }
+
+    fn seen_alive(&mut self, at: LogTime, index: Index) {
+        if self.supervisors[index.get()].troubled_since.take().is_some() {
+            self.note(LogEntry::new(at, Kind::Seen, Some(index)));
         }
     }
 }

@@ -39,14 +39,18 @@ pub(super) fn count(entries: &[LogEntry], kind: Kind) -> usize {
     entries.iter().filter(|entry| entry.kind == kind).count()
 }
 
-/// The supervisors that were at fault, and those left out as a stray worker's crash.
+/// The supervisors that were at fault, apart from the `replaced` ones, and those
+/// left out as a stray worker's crash.
 ///
 /// One dead worker and nothing else counts as a stray crash, unless nothing worse happened
 /// anywhere.
-pub(super) fn suspects(entries: &[LogEntry]) -> (BTreeSet<Index>, BTreeSet<Index>) {
+pub(super) fn suspects(
+    entries: &[LogEntry],
+    replaced: &BTreeSet<Index>,
+) -> (BTreeSet<Index>, BTreeSet<Index>) {
     let mut evidence = BTreeMap::new();
     for entry in entries.iter().filter(|entry| entry.kind.is_symptom()) {
-        if let Some(supervisor) = entry.supervisor {
+        if let Some(supervisor) = entry.supervisor.filter(|it| !replaced.contains(it)) {
             *evidence.entry(supervisor).or_insert(0_usize) +=
                 if entry.kind == Kind::WorkerFailed { 1 } else { 2 };
         }

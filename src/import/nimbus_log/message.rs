@@ -20,9 +20,12 @@ pub(super) enum Topic {
     Releasing,
     Discarded,
     SendFailed,
+    Version,
+    ZooKeeper,
+    Leadership,
 }
 
-const OPENINGS: [(&str, Topic); 15] = [
+const OPENINGS: [(&str, Topic); 18] = [
     ("Node Id: ", Topic::Listed),
     ("Supervisors [", Topic::Blacklist),
     ("supervisor ", Topic::Supervisor),
@@ -36,6 +39,9 @@ const OPENINGS: [(&str, Topic); 15] = [
     ("Discard an assignment distribution for node ", Topic::Discarded),
     ("Exception when trying to send assignments to node ", Topic::SendFailed),
     ("Exception to create supervisor client for node ", Topic::SendFailed),
+    ("Found an assigned slot(s) on a dead supervisor ", Topic::Discarded),
+    ("Starting nimbus server for storm version '", Topic::Version),
+    ("Initiating client connection, connectString=", Topic::ZooKeeper),
     ("Killing topology: ", Topic::Killing),
     ("Starting Nimbus with conf ", Topic::Settings),
 ];
@@ -43,10 +49,58 @@ const OPENINGS: [(&str, Topic); 15] = [
 impl Topic {
     /// The topic of a message, and the length of the words that tell it.
     pub fn of(text: &[u8]) -> Option<(Self, usize)> {
-        let (opening, topic) =
-            OPENINGS.iter().find(|(opening, _)| text.starts_with(opening.as_bytes()))?;
-        Some((*topic, opening.len()))
+        let found = OPENINGS.iter().find(|(opening, _)| text.starts_with(opening.as_bytes()));
+        let is_leadership = || text.trim_ascii_end().ends_with(b" leadership.");
+        found
+            .map(|(opening, topic)| (*topic, opening.len()))
+            .or_else(|| is_leadership().then_some((Self::Leadership, 0)))
     }
+
+    /// Whether a message lacks its end, as under a cap on line length.
+    pub fn is_cut(self, text: &str) -> bool {
+        let is_open = |open, close| text.matches(open).count() > text.matches(close).count();
+        match self {
+            Self::FreeSlots => !text.ends_with(']') || is_open('[', ']'),
+            Self::Blacklist => !text.ends_with("] are blacklisted."),
+            Self::Settings => !text.ends_with('}') || is_open('{', '}'),
+            Self::Ban => !text.ends_with("}]") && !text.ends_with(" to blacklist."),
+            Self::Executor => text.contains(":[") && !text.ends_with(" alive"),
+            _ => false,
+        }
+    }
+
+    /// What is lost with the end of such a message.
+    pub fn contents(self) -> &'static str {
+        match self {
+            Self::Assignment => "those assignments, and the topologies, hosts and moves in them",
+            Self::FreeSlots => "those lists of free slots",
+            Self::Blacklist => "those lists of banned supervisors",
+            Self::Settings => "some of Nimbus's settings, which --storm-yaml can give",
+            Self::Ban => "the absences before those bans",
+            _ => "what they say",
+        }
+    }
+}
+
+/// Whether a Nimbus older than Storm 2 wrote a line. It was written in Clojure, which shows in its
+/// logger's name and in how it prints an assignment.
+pub(super) fn is_from_clojure(head: &[u8], text: &[u8]) -> bool {
+    let has = |part: &[u8], mark: &str| memchr::memmem::find(part, mark.as_bytes()).is_some();
+    let is_logger = |word: &[u8]| word.ends_with(b".d.nimbus") || word.ends_with(b".daemon.nimbus");
+    head.split(|&byte| byte == b' ').any(is_logger)
+        || (text.starts_with(b"Setting new") && has(text, ":node->host"))
+}
+
+/// The hosts in `HOST:PORT,HOST:PORT/ROOT ...`.
+pub(super) fn connect_string(text: &str) -> Option<Vec<String>> {
+    let servers = entries(text.split([' ', '/']).next()?);
+    servers.map(|server| Some(server.rsplit_once(':')?.0.to_owned())).collect()
+}
+
+/// The hosts of `storm.zookeeper.servers` among Nimbus's settings.
+pub(super) fn zookeeper_servers(text: &str) -> Option<Vec<String>> {
+    let (servers, _) = text.split_once("storm.zookeeper.servers=[")?.1.split_once(']')?;
+    Some(entries(servers).map(str::to_owned).collect())
 }
 
 /// One executor of an assignment, by its first task.
@@ -148,11 +202,12 @@ pub(super) fn settings(text: &str) -> Option<StormYaml> {
             continue;
         };
         let value = &text[at + key.name.len() + 1..];
-        let end = match value.chars().next()? {
-            '[' => value.find(']')? + 1,
-            '{' => value.find('}')? + 1,
-            _ => value.find([',', '}'])?,
+        let end = match value.chars().next() {
+            Some('[') => value.find(']').map(|end| end + 1),
+            Some('{') => value.find('}').map(|end| end + 1),
+            _ => value.find([',', '}']),
         };
+        let Some(end) = end else { continue };
         writeln!(yaml, "{}: {}", key.name, &value[..end]).ok()?;
     }
     StormYaml::from_text("the settings that Nimbus logged", &yaml)

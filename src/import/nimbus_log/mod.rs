@@ -1,27 +1,35 @@
 //! A scenario from the logs of a Storm 2 Nimbus.
 
+mod causes;
 mod cluster;
 mod counts;
+mod diagnosis;
 mod entry;
 mod events;
 mod fit;
 mod history;
 mod incident;
+mod lines;
 mod message;
+mod replaced;
 mod scale_model;
 mod scenario;
+mod signs;
 mod stream;
 mod topology;
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
-use entry::LogEntry;
+use entry::{Kind, LogEntry};
 use history::{History, setting};
 use incident::Incident;
-use stream::Tally;
+use lines::Lines;
+use signs::{Delays, Signs};
+use stream::{Taken, Tally};
 
 use super::{LogTime, Site};
-use crate::scenario::{Advice, Blacklist, Diagnostic, ScenarioError, StormYaml, Timing, limits};
+use crate::scenario::{Advice, Blacklist, Diagnostic, ScenarioError, StormYaml, limits};
 use crate::sim::Span;
 
 /// How long before its fault a scenario starts, at most.
@@ -40,7 +48,7 @@ pub struct LogWindow {
 
 /// What one or more of Nimbus's logs show.
 pub struct NimbusLog<'a> {
-    paths: &'a [PathBuf],
+    paths: Vec<PathBuf>,
     site: &'a Site,
     history: History,
     tally: Tally,
@@ -75,6 +83,31 @@ impl<'a> NimbusLog<'a> {
         window: LogWindow,
         site: &'a Site,
     ) -> Result<Self, ScenarioError> {
+        let open = |path: &PathBuf| {
+            let lines = File::open(path).and_then(Lines::new);
+            lines.map_err(|error| Diagnostic::unreadable(path, &error))
+        };
+        let logs = paths.iter().map(open).collect::<Result<_, _>>()?;
+        Self::from_lines(paths.to_vec(), logs, window, site)
+    }
+
+    /// Like [`Self::read`] for one log in memory, with `name` only naming it in messages.
+    pub fn from_bytes(
+        name: impl AsRef<Path>,
+        bytes: &[u8],
+        window: LogWindow,
+        site: &'a Site,
+    ) -> Result<Self, ScenarioError> {
+        let lines = Lines::new(bytes).expect("memory can be read");
+        Self::from_lines(vec![name.as_ref().to_owned()], vec![lines], window, site)
+    }
+
+    fn from_lines(
+        paths: Vec<PathBuf>,
+        logs: Vec<Lines<'_>>,
+        window: LogWindow,
+        site: &'a Site,
+    ) -> Result<Self, ScenarioError> {
         let label = paths.first().map(|path| path.display().to_string()).unwrap_or_default();
         let refuse = |message: String| Err(Diagnostic::new(&label, None, message).into());
         let refuse_window = |message: String| {
@@ -84,13 +117,17 @@ impl<'a> NimbusLog<'a> {
             return refuse_window("`since` must be before `until`".to_owned());
         }
         let mut history = History::new(window.since, site.storm_yaml.as_ref());
-        let tally = stream::read(paths, |at, topic, text| {
-            let wanted = window.until.is_none_or(|until| at <= until);
-            if wanted {
-                history.take(at, topic, text);
+        let logs = paths.iter().map(|path| path.display().to_string()).zip(logs).collect();
+        let mut tally = stream::read(logs, |at, topic, text| {
+            if window.until.is_some_and(|until| at > until) || history.weight() > limits::LOG_EVENTS
+            {
+                Taken::Last
+            } else if history.take(at, topic, text) {
+                Taken::Whole
+            } else {
+                Taken::Cut
             }
-            wanted && history.weight() <= limits::LOG_EVENTS
-        })?;
+        });
         if history.weight() > limits::LOG_EVENTS {
             return refuse_window(format!(
                 "the log is over the limit of {} events; choose a part of it with `since` and `until`",
@@ -115,7 +152,22 @@ impl<'a> NimbusLog<'a> {
             ));
         }
         history.pass_time(covered.1);
-        if history.entries.iter().all(|entry| entry.supervisor.is_none()) {
+        history.name_hosts();
+        let is_empty = history.entries.iter().all(|entry| entry.supervisor.is_none());
+        if let Some(place) = &tally.old {
+            let message =
+                format!("{place} was written by Storm 1 or older, whose logs are not supported");
+            if is_empty {
+                return refuse(format!(
+                    "{message}; give the log of a Storm 2 Nimbus, or list the outages for `import outages`"
+                ));
+            }
+            tally.warnings.push(format!("{message}; such lines were passed over"));
+        }
+        if is_empty && history.lacks_assignments {
+            return refuse(format!("no assignment can be read: {}", tally.warnings.join("; ")));
+        }
+        if is_empty {
             return refuse(format!(
                 "none of the {} lines read shows an assignment, a ban or an absent supervisor; give the log of a Storm 2 Nimbus, at level INFO, with the rotated files before it",
                 tally.lines
@@ -137,6 +189,7 @@ impl<'a> NimbusLog<'a> {
         // A banned node is quiet until its ban ends.
         log.incidents = incident::incidents(&log.history.entries, QUIET.max(resume_time * 2));
         log.incident = log.incidents.iter().copied().max_by_key(|incident| incident.symptoms);
+        log.incident = log.incident.map(|incident| log.with_submission(incident));
         log.origin = window.since.unwrap_or_else(|| log.natural_origin());
         Ok(log)
     }
@@ -153,10 +206,25 @@ impl<'a> NimbusLog<'a> {
         self.site.storm_yaml.as_ref().or(self.logged_settings())
     }
 
-    /// How long trouble takes to show in the log, at least.
-    fn delay(&self) -> Span {
-        setting(self.settings(), "nimbus.task.timeout.secs")
-            .unwrap_or(Timing::default().task_timeout)
+    fn delays(&self) -> Delays {
+        Delays::of(self.settings())
+    }
+
+    /// An incident in which a new topology's workers never come up begins with its submission.
+    fn with_submission(&self, incident: Incident) -> Incident {
+        let (entries, delays) = (&self.history.entries, self.delays());
+        let earliest = LogTime(incident.first.0 - delays.launch);
+        let signs = Signs::of(entries, (earliest, incident.last), delays, &Default::default());
+        let is_submission = |at: &LogTime| {
+            incident::between(entries, *at, *at).iter().any(|it| it.kind == Kind::WorkerAssigned)
+        };
+        let launches = signs.failed_launches().map(|it| it.assigned.at);
+        match launches.min().filter(is_submission) {
+            Some(at) if signs.supervisors_are_well() => {
+                Incident { first: at.min(incident.first), ..incident }
+            }
+            _ => incident,
+        }
     }
 
     /// The default time 0: shortly before the fault, but after the workers reached their starting
@@ -166,7 +234,7 @@ impl<'a> NimbusLog<'a> {
         let moves = |entry: &&LogEntry| entry.at < first && entry.topology.is_some();
         let settled =
             self.history.entries.iter().rfind(moves).map_or(self.covered.0, |entry| entry.at);
-        let start = LogTime(first.0 - self.delay());
+        let start = LogTime(first.0 - self.delays().task);
         settled.clamp(LogTime(start.0 - LEAD_IN), start)
     }
 
@@ -176,15 +244,16 @@ impl<'a> NimbusLog<'a> {
 
     /// How many lines were read, used and skipped.
     pub fn summary(&self) -> String {
-        let Tally { lines, strange, .. } = self.tally;
+        let Tally { lines, strange, cut, .. } = self.tally;
         let used = self.history.understood;
-        let other = lines - strange - used;
+        let other = lines - strange - used - cut;
+        let cut = if cut > 0 { format!(" Cut short: {cut}.") } else { String::new() };
         format!(
-            "Read {lines} lines: used {used}, passed over {other} on other matters, and skipped {strange} strange ones, such as stack traces."
+            "Read {lines} lines: used {used}, passed over {other} on other matters, and skipped {strange} strange ones, such as stack traces.{cut}"
         )
     }
 
-    /// Files that could be read only in part, and clocks that stepped back.
+    /// Files and lines that could be read only in part, and clocks that stepped back.
     pub fn warnings(&self) -> &[String] {
         &self.tally.warnings
     }

@@ -1,6 +1,7 @@
 //! Small stand-ins for a large incident, which cost the same to simulate whatever its size.
 //!
-//! Every setup here has one fault, which is on the suspect nodes.
+//! The first fault of every setup here is on the suspect nodes, or on the master, which makes
+//! all nodes suspects.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +10,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::experiment::guard;
-use crate::scenario::{Cluster, Fault, Job, Node, Setup, Target};
+use crate::scenario::{Cluster, Job, Node, Setup, Target};
 use crate::sim::{Event, NodeId, Observation, RackId, Span, Time};
 use crate::world::Simulation;
 
@@ -21,9 +22,7 @@ const CROWD: usize = 1000;
 /// Up to `count` models of `setup`, and the share of its suspects that each has. A small incident
 /// is its own model. An error is a broken invariant.
 pub(super) fn models(setup: &Setup, count: u64) -> Result<(Vec<Setup>, f64), String> {
-    let mut setup = with_known_placement(setup)?;
-    // A log shows nothing of throughput, and Nimbus does not act on it.
-    setup.jobs.iter_mut().for_each(|job| job.load.traffic = 0.0);
+    let setup = without_traffic(with_known_placement(setup)?);
     let share = (MOST_SUSPECTS as f64 / suspects(&setup).len() as f64).min(1.0);
     let models = if share < 1.0 {
         samples(&setup, share).take(count as usize).map(without_bystanders).collect()
@@ -33,11 +32,17 @@ pub(super) fn models(setup: &Setup, count: u64) -> Result<(Vec<Setup>, f64), Str
     Ok((models, share))
 }
 
+/// A log shows nothing of throughput, and Nimbus does not act on it.
+pub(super) fn without_traffic(mut setup: Setup) -> Setup {
+    setup.jobs.iter_mut().for_each(|job| job.load.traffic = 0.0);
+    setup
+}
+
 fn suspects(setup: &Setup) -> BTreeSet<NodeId> {
-    let Target::Nodes(nodes) = &setup.faults[0].target else {
-        unreachable!("an imported fault names its nodes")
-    };
-    nodes.iter().copied().collect()
+    match &setup.faults[0].target {
+        Target::Nodes(nodes) => nodes.iter().copied().collect(),
+        _ => (0..setup.cluster.nodes().len() as u32).map(NodeId).collect(),
+    }
 }
 
 fn workers(jobs: &[Job]) -> usize {
@@ -85,7 +90,7 @@ fn samples(setup: &Setup, share: f64) -> impl Iterator<Item = Setup> {
         let chosen = by_kind.iter().zip(picks(share, start)).filter(|&(_, is_picked)| is_picked);
         let nodes = chosen.map(|(&id, _)| (id, cluster.node(id).clone())).collect();
         let jobs = jobs_on(&nodes, &setup.jobs, picks(share, start));
-        rebuilt(setup, &suspects, nodes, jobs)
+        rebuilt(setup, nodes, jobs)
     })
 }
 
@@ -156,25 +161,25 @@ fn without_bystanders(setup: Setup) -> Setup {
     let emptiest = others.sorted_by_key(|id| Reverse(nodes[id.index()].slots));
     kept.extend(emptiest.take(CROWD + workers(&jobs)).filter(|id| nodes[id.index()].slots > 0));
     let nodes = kept.into_iter().map(|id| (id, nodes[id.index()].clone())).collect();
-    rebuilt(&setup, &suspects, nodes, jobs)
+    rebuilt(&setup, nodes, jobs)
 }
 
 /// `setup` with only these nodes and jobs, which come with the nodes' old ids.
-fn rebuilt(
-    setup: &Setup,
-    suspects: &BTreeSet<NodeId>,
-    nodes: BTreeMap<NodeId, Node>,
-    mut jobs: Vec<Job>,
-) -> Setup {
+fn rebuilt(setup: &Setup, nodes: BTreeMap<NodeId, Node>, mut jobs: Vec<Job>) -> Setup {
     let new_ids: BTreeMap<_, _> = nodes.keys().copied().zip((0..).map(NodeId)).collect();
     jobs.iter_mut().flat_map(|job| &mut job.placement).for_each(|node| *node = new_ids[node]);
-    let target = Target::Nodes(suspects.iter().filter_map(|id| new_ids.get(id).copied()).collect());
+    let mut faults = setup.faults.clone();
+    for fault in &mut faults {
+        if let Target::Nodes(nodes) = &mut fault.target {
+            *nodes = nodes.iter().filter_map(|id| new_ids.get(id).copied()).sorted().collect();
+        }
+    }
     // Storm's strategies know no racks.
     let nodes = nodes.into_values().map(|node| Node { rack: RackId(0), ..node }).collect();
     Setup {
         cluster: Arc::new(Cluster::new(nodes, setup.cluster.racks()[..1].to_vec())),
         jobs,
-        faults: vec![Fault { target, ..setup.faults[0].clone() }],
+        faults,
         ..setup.clone()
     }
 }

@@ -1,16 +1,21 @@
 //! Writes a log's incident as a scenario.
 
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use itertools::Itertools;
 
-use super::counts::Counts;
+use super::causes::Evidence;
+use super::diagnosis::Diagnosis;
 use super::entry::{Kind, LogEntry};
 use super::incident::{self, Incident, between, count};
-use super::scale_model::MOST_SUSPECTS;
+use super::replaced::replacements;
+use super::signs::Signs;
 use super::{LogError, NimbusLog, fit, whole_seconds};
 use crate::import::draft::Draft;
-use crate::import::format::{file_name, scalar, some_of, span};
+use crate::import::format::{file_name, some_of, span};
 use crate::import::{Imported, LogTime};
-use crate::scenario::{Setup, Share};
+use crate::scenario::Setup;
 use crate::sim::Span;
 
 /// How long a run goes on after the fault: enough to recover and stay healthy for `stable_for`.
@@ -19,13 +24,14 @@ const TAIL: Span = Span::from_secs(20 * 60);
 const TIMELINE: usize = 60;
 
 impl NimbusLog<'_> {
-    /// The most runs that it takes to find the loss.
-    pub const MOST_RUNS: u64 = fit::LEVELS as u64 * fit::SEEDS;
+    /// The most runs that a diagnosis takes: two causes have a level of loss, and fewer than ten
+    /// have none.
+    pub const MOST_RUNS: u64 = 2 * fit::LEVELS as u64 * fit::SEEDS + 10 * fit::FIRST_SEEDS;
 
-    /// A scenario that starts from the logged placement, and puts the loss that would explain the
-    /// log on the suspect nodes. Its comments hold the incident's timeline.
+    /// A scenario that starts from the logged placement, with the faults that would explain the
+    /// log. Any other cause that fits gets arms. Its comments hold the timeline and the evidence.
     ///
-    /// It simulates the incident several hundred times to find that loss.
+    /// It simulates the incident up to several hundred times.
     pub fn scenario(&self) -> Result<Imported, LogError> {
         self.scenario_with_progress(&|| ())
     }
@@ -36,6 +42,16 @@ impl NimbusLog<'_> {
         &self,
         progress: &(dyn Fn() + Sync),
     ) -> Result<Imported, LogError> {
+        let runs = AtomicU64::new(0);
+        let imported = self.write(&|| {
+            runs.fetch_add(1, Ordering::Relaxed);
+            progress();
+        });
+        (runs.into_inner()..Self::MOST_RUNS).for_each(|_| progress());
+        imported
+    }
+
+    fn write(&self, progress: &(dyn Fn() + Sync)) -> Result<Imported, LogError> {
         let mut draft = Draft::new(&self.paths[0], self.site, self.logged_settings());
         draft.preface.push(format!(
             "Imported from {}.",
@@ -54,22 +70,40 @@ impl NimbusLog<'_> {
         let incident = self.incident.unwrap_or(calm);
         let end = LogTime(incident.last.0 + TAIL);
         let entries = between(&self.history.entries, incident.first, end);
-        let (suspects, strays) = incident::suspects(entries);
+        let (delays, seen) = (self.delays(), (incident.first, end.min(self.covered.1)));
+        let signs = |ignored| Signs::of(&self.history.entries, seen, delays, ignored);
+        let none = BTreeSet::new();
+        let replacements = &replacements(&self.history.supervisors, &signs(&none).outages, end);
+        let replaced = replacements.iter().map(|it| it.old).collect();
+        let (suspects, strays) = incident::suspects(entries, &replaced);
         let description = match self.incident {
             Some(_) => format!("The incident of {}, as Nimbus logged it.", incident.first),
             None => "The cluster in a log that shows no trouble.".to_owned(),
         };
         draft.start(&description, whole_seconds(self.since_origin(end)), 100);
-        let hosts = self.hosts(&suspects, &mut draft);
-        draft.cluster(&hosts.host_list.hosts);
-        self.jobs(incident.first, end, &hosts, &mut draft);
+        let troubled = suspects.union(&strays).copied().collect();
+        let hosts = &self.hosts((incident.first, end), &troubled, replacements, &mut draft);
+        hosts.write(&mut draft);
+        let jobs = &self.jobs(incident.first, end, hosts, &mut draft);
         draft.settings();
 
-        if suspects.is_empty() {
-            draft.warnings.push(
-                "the log shows no trouble on any known host, so the scenario has no fault"
-                    .to_owned(),
-            );
+        let evidence = &Evidence {
+            incident,
+            entries: between(entries, incident.first, incident.last),
+            signs: &signs(&replaced),
+            replacements,
+            suspects: &suspects,
+            hosts,
+            jobs,
+            delays,
+            is_one_machine: self.history.is_one_machine(),
+        };
+        if suspects.is_empty() && evidence.facts().is_empty() {
+            let light_loss = "; but light packet loss can stall a topology and leave no trace in this log, so check its acks and its nodes' retransmissions";
+            draft.warnings.push(format!(
+                "the log shows no trouble on any known host, so the scenario has no fault{}",
+                if evidence.is_one_machine { "" } else { light_loss }
+            ));
         } else {
             if !strays.is_empty() {
                 draft.assume(format!(
@@ -77,7 +111,10 @@ impl NimbusLog<'_> {
                     some_of(hosts.names(&strays))
                 ));
             }
-            let setup = self.fault(incident, &hosts.names(&suspects), &mut draft, progress)?;
+            draft.assume("Each fault lasts as long as its symptoms. It may have begun earlier and ended later.");
+            let setup = draft.load()?.base;
+            self.timeline(entries, &mut draft);
+            Diagnosis { log: self, evidence, progress }.write(&mut draft)?;
             self.observed(incident, entries, &setup, &mut draft);
             self.other_incidents(incident, &mut draft);
         }
@@ -89,8 +126,8 @@ impl NimbusLog<'_> {
         Ok(draft.finish()?)
     }
 
-    fn fault_start(&self, incident: Incident) -> Span {
-        whole_seconds(self.since_origin(LogTime(incident.first.0 - self.delay())))
+    pub(super) fn fault_start(&self, incident: Incident) -> Span {
+        whole_seconds(self.since_origin(LogTime(incident.first.0 - self.delays().task)))
     }
 
     fn check_settings(&self, draft: &mut Draft<'_>) {
@@ -105,90 +142,20 @@ impl NimbusLog<'_> {
                     .join(", ");
                 if !keys.is_empty() {
                     let path = file_name(given.path());
-                    draft.warnings.push(format!("Nimbus logged other values than {path} has for {keys}; the file's are used, so the loss may be misjudged"));
+                    draft.warnings.push(format!("Nimbus logged other values than {path} has for {keys}; the file's are used, so the cause may be misjudged"));
                 }
             }
             _ => {}
+        }
+        if let Some(version) = &self.history.early_version {
+            draft.warnings.push(format!("Storm {version} has no switch for bad slots or send failures, so advice on `bad_slots` and `send_failures` needs Storm 2.2 or later"));
         }
         if self.history.inherits_bans {
             draft.warnings.push("bans were in force before the part of the log that was read, but a scenario starts with none; start earlier".to_owned());
         }
     }
 
-    /// Writes the fault, and gives the scenario's settings.
-    fn fault(
-        &self,
-        incident: Incident,
-        suspects: &[&str],
-        draft: &mut Draft<'_>,
-        progress: &(dyn Fn() + Sync),
-    ) -> Result<Setup, LogError> {
-        let at = self.fault_start(incident);
-        let length = whole_seconds(self.since_origin(incident.last) - at).max(self.delay());
-        let nodes = suspects.iter().map(|name| scalar(name)).join(", ");
-        draft.line(format_args!(
-            "\nfaults:\n  - at: {}\n    for: {}\n    nodes: [{nodes}]",
-            span(at),
-            span(length)
-        ));
-        let mut trial = draft.clone();
-        trial.line("    loss: 100%");
-        let setup = trial.load()?.base;
-
-        let window = length.min(fit::window(suspects.len()));
-        // An extra half round includes Nimbus's reaction to the last symptom.
-        let duration = at + window + setup.timing.monitor_every / 2;
-        let entries =
-            between(&self.history.entries, incident.first, LogTime(self.origin.0 + duration));
-        let beginning = Setup { duration, stable_for: window, ..setup.clone() };
-        let logged = Counts::logged(entries, &beginning, self.origin);
-        let fit = fit::fit(&beginning, logged, progress).map_err(LogError::Breach)?;
-        draft.line(format_args!("    loss: {}", fit.loss));
-
-        draft.assume(format!(
-            "The fault is packet loss on the suspect nodes, from {} before the first symptom to the last. It may have begun earlier and ended later.",
-            self.delay()
-        ));
-        let counts = format!(
-            "the reassignments ({}), bans ({}) and absences (at least {}) of the fault's first {}",
-            logged.reassignments,
-            logged.bans,
-            logged.absences,
-            span(window)
-        );
-        if fit.explains {
-            draft.assume(format!("The loss is {}: at levels inside that range, {counts} lie within the results of {} simulated runs.", fit.loss, fit::SEEDS));
-        } else {
-            draft.warnings.push(format!("no level of packet loss gives {counts}, so the cause may be another; {} comes nearest", fit.loss));
-        }
-        if suspects.len() > MOST_SUSPECTS {
-            draft.assume(format!(
-                "The suspects share one cause. To find the loss, each run took {MOST_SUSPECTS} of the {}, and the same share of the other nodes, the workers and the logged counts.",
-                suspects.len()
-            ));
-        }
-        if fit.loss.high == Share(1.0) {
-            draft.assume(
-                "The nodes stayed up. To Nimbus, a crash looks the same as a loss of 100%.",
-            );
-        }
-        if fit.explains && !fit.others.is_empty() {
-            draft.warnings.push(format!(
-                "a loss of {} gives the log's counts too, not only {}; try the scenario with both",
-                fit.others.iter().join(" or "),
-                fit.loss
-            ));
-        }
-        Ok(setup)
-    }
-
-    fn observed(
-        &self,
-        incident: Incident,
-        entries: &[LogEntry],
-        setup: &Setup,
-        draft: &mut Draft<'_>,
-    ) {
+    fn timeline(&self, entries: &[LogEntry], draft: &mut Draft<'_>) {
         draft.preface.extend(["", "Timeline:"].map(str::to_owned));
         let mut events = entries.iter().filter(|entry| entry.kind.is_event());
         for entry in events.by_ref().take(TIMELINE) {
@@ -198,10 +165,22 @@ impl NimbusLog<'_> {
         if let more @ 1.. = events.count() {
             draft.preface.push(format!("  ... and {more} more; --json lists them all"));
         }
+    }
 
+    fn observed(
+        &self,
+        incident: Incident,
+        entries: &[LogEntry],
+        setup: &Setup,
+        draft: &mut Draft<'_>,
+    ) {
         draft.line("\n# What the log shows. `flapsim run` puts these beside the simulated range.\nobserved:");
         let [reassignments, bans] =
             [Kind::WorkerReassigned, Kind::Banned].map(|kind| count(entries, kind));
+        if self.history.lacks_assignments {
+            draft.line("  # The other figures need the assignments that are cut short.");
+            return draft.line(format_args!("  bans: {bans}"));
+        }
         draft.line(format_args!("  reassignments: {reassignments}\n  bans: {bans}"));
         let start = LogTime(self.origin.0 + self.fault_start(incident));
         let end = self.covered.1.min(LogTime(incident.last.0 + TAIL));
@@ -226,7 +205,7 @@ impl NimbusLog<'_> {
 
     fn other_incidents(&self, chosen: Incident, draft: &mut Draft<'_>) {
         if self.incidents.len() > 1 {
-            let others = self.incidents.iter().filter(|other| other.first != chosen.first);
+            let others = self.incidents.iter().filter(|other| other.last != chosen.last);
             let others = some_of(others.map(|other| format!("{} to {}", other.first, other.last)));
             draft.warnings.push(format!(
                 "the log holds {} incidents, and this is the one with the most symptoms; choose another with --since and --until: {others}",
