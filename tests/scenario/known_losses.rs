@@ -1,49 +1,9 @@
 //! Logs written from simulated incidents, whose loss the import has to find again.
 
-use std::collections::BTreeMap;
-
-use flapsim::sim::{Event, Observation, Slot};
 use flapsim::world::{Metric, Simulation};
-use itertools::Itertools;
 
-use crate::nimbus_log::{assignment, log};
+use crate::simulated_log::log_of;
 use crate::*;
-
-/// What Nimbus would log of a run. It shows no absences, which leaves the import the least to go by.
-fn log_of(observations: &[Observation]) -> String {
-    let mut slots: BTreeMap<u32, BTreeMap<u32, Slot>> = BTreeMap::new();
-    let mut messages = Vec::new();
-    for round in observations.chunk_by(|a, b| a.at == b.at) {
-        let t = (round[0].at.seconds() + 600.0) as u32;
-        let mut changed = Vec::new();
-        for seen in round {
-            let text = match seen.event {
-                Event::WorkerAssigned { worker, slot, .. } => {
-                    slots.entry(worker.job.0).or_default().insert(worker.id, slot);
-                    changed.push(worker.job.0);
-                    continue;
-                }
-                Event::WorkerFailed { worker, .. } => {
-                    format!("Executor t{}-1-5:[{1}, {1}] not alive", worker.job.0, worker.id)
-                }
-                Event::AssignmentSendFailed { supervisor } => {
-                    format!("Exception when trying to send assignments to node {}", supervisor.0)
-                }
-                Event::Banned { supervisor, .. } => {
-                    format!("add supervisor {}  to blacklist.", supervisor.0)
-                }
-                _ => continue,
-            };
-            messages.push((t, text));
-        }
-        for job in changed.into_iter().dedup() {
-            let placed = slots[&job].iter();
-            let executors = placed.map(|(&task, it)| (task, it.supervisor.0, it.port_number()));
-            messages.push((t, assignment(&format!("t{job}-1-5"), &executors.collect_vec())));
-        }
-    }
-    log(&messages.iter().map(|(t, text)| (*t, text.as_str())).collect_vec())
-}
 
 #[test]
 fn the_fitted_range_holds_the_true_loss_at_every_size() {
@@ -69,11 +29,11 @@ blacklist: {{ tolerance_count: {strikes} }}",
         let setup = load_with(&text, &[]).unwrap().base;
         // A seed that the import does not use.
         let run = Simulation::new(&setup, 1000).observer(&mut observations).run().unwrap();
-        folder.write("nimbus.log", log_of(&observations));
+        folder.write("nimbus.log", log_of(&setup, &observations, 0.0..0.0));
         folder.write("storm.yaml", format!("blacklist.scheduler.tolerance.count: {strikes}"));
 
         let imported = folder.output("import nimbus-log nimbus.log --storm-yaml storm.yaml");
-        assert!(!imported.contains("no level of packet loss"), "{nodes} nodes");
+        assert!(!imported.contains("no cause that was tried"), "{nodes} nodes");
         let scenario = serde_json::json!(load_with(&imported, &[]).unwrap());
         let logged = scenario["observed"]["incomplete_time"].as_f64().unwrap();
         let ratio = logged / run.get(Metric::IncompleteTime).unwrap().value;

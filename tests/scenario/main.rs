@@ -2,11 +2,15 @@
 
 mod damage;
 mod diagnostics;
+mod known_causes;
 mod known_losses;
 mod limits;
 mod loading;
+mod log_causes;
+mod log_forms;
 mod nimbus_log;
 mod outages;
+mod simulated_log;
 mod storm_keys;
 mod storm_yaml;
 

@@ -24,7 +24,7 @@ fn events_of(folder: &Folder, arguments: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-fn events(log: impl AsRef<[u8]>, flags: &str) -> Vec<Value> {
+pub fn events(log: impl AsRef<[u8]>, flags: &str) -> Vec<Value> {
     let folder = Folder::new();
     folder.write("nimbus.log", log);
     events_of(&folder, &format!("nimbus.log {flags}"))
@@ -66,9 +66,10 @@ pub fn log(messages: &[(u32, &str)]) -> String {
     messages.iter().map(line).collect()
 }
 
-/// The assignment of `(executor, supervisor, port)`, where supervisor `a` is on `host-a`.
+/// The assignment of `(executor, supervisor, port)`, where supervisors `a` and `a_2` are on `host-a`.
 pub fn assignment(topology: &str, executors: &[(u32, impl Display, u16)]) -> String {
-    let hosts: Vec<_> = executors.iter().map(|(_, id, _)| format!("{id}=host-{id}")).collect();
+    let host = |id: String| format!("{id}=host-{}", id.split('_').next().unwrap());
+    let hosts: Vec<_> = executors.iter().map(|(_, id, _)| host(id.to_string())).collect();
     let slots: Vec<_> = executors
         .iter()
         .map(|(task, id, port)| format!("[{task}, {task}]=NodeInfo(node:{id}, port:[{port}])"))
@@ -80,7 +81,7 @@ pub fn assignment(topology: &str, executors: &[(u32, impl Display, u16)]) -> Str
     )
 }
 
-fn brief(events: &[Value]) -> Value {
+pub fn brief(events: &[Value]) -> Value {
     events
         .iter()
         .map(|event| json!([event["t"].as_f64().unwrap() as i64, event["kind"], event["node"]]))
@@ -261,7 +262,7 @@ fn a_log_with_nothing_usable_is_an_error() {
 }
 
 /// The text of the scenario that a log gives, and the scenario as JSON.
-fn scenario(folder: &Folder, arguments: &str) -> (String, Value) {
+pub fn scenario(folder: &Folder, arguments: &str) -> (String, Value) {
     let text = folder.output(&format!("import nimbus-log {arguments}"));
     let scenario = json!(Scenario::from_text("incident", &text).unwrap());
     (text, scenario)

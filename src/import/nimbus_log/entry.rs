@@ -8,7 +8,7 @@ use crate::import::LogTime;
 
 /// A position in a list. It is non-zero so that `Option<Index>` is no larger, as logs can hold
 /// millions of entries.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Index(NonZeroU32);
 
 impl Index {
