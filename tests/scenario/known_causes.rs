@@ -57,8 +57,8 @@ fn draw(cause: Cause, seed: u64) -> Incident {
         (JobLaunches, _) => (format!("{long}, job: late, launch_failure: 100%"), &*late),
         (NodeCrash, 0) => (format!("{long}, {on}, crash: node"), ""),
         (NodeCrash, _) => (format!("at: 2m, for: {short}s, stagger: 2m, {on}, crash: node"), ""),
-        (WorkerCrash, 0) => ("at: 2m, for: 1m, every: 6m, job: t1, crash: worker".to_owned(), ""),
-        (WorkerCrash, _) => (format!("at: 2m, for: 1m, stagger: 3m, {on}, crash: worker"), ""),
+        (WorkerCrash, 0) => ("at: 2m, for: 20s, every: 6m, job: t1, crash: worker".to_owned(), ""),
+        (WorkerCrash, _) => (format!("at: 2m, for: 20s, stagger: 3m, {on}, crash: worker"), ""),
         (Replaced, _) => {
             (format!("at: 2m, for: {short}s, stagger: 3m, {on}, crash: node, new_id: true"), "")
         }
@@ -95,9 +95,19 @@ fn holds(setup: &Setup, cause: Cause, truth: &Incident) -> bool {
             is_right(target) && (outbound.low - 1e-9..outbound.high + 1e-9).contains(&loss)
         }
         (NodeLaunches, Effect::LaunchFailure(_)) => is_right(target),
-        (JobLaunches, Effect::LaunchFailure(_)) => matches!(target, Target::Jobs(it) if it.len() == 1),
-        (NodeCrash, Effect::Crash(Crash::Node | Crash::Supervisor)) => is_right(target) && !fault.new_id,
-        (WorkerCrash, Effect::Crash(Crash::Worker)) => true,
+        (JobLaunches, Effect::LaunchFailure(_)) => {
+            matches!(target, Target::Jobs(it) if it.len() == 1)
+        }
+        (NodeCrash, Effect::Crash(Crash::Node | Crash::Supervisor)) => {
+            is_right(target) && !fault.new_id
+        }
+        // Where Nimbus sent no further worker, a lasting crash shows as a short one.
+        (NodeLaunches, Effect::Crash(Crash::Worker)) => {
+            is_right(target) && truth.text.contains("crash: worker")
+        }
+        (WorkerCrash, Effect::Crash(Crash::Worker)) => {
+            is_right(target) || matches!(target, Target::Jobs(_))
+        }
         (Replaced, Effect::Crash(Crash::Node)) => {
             let leaves = setup.cluster.nodes().iter().any(|node| node.leaves_at.is_some());
             is_right(target) && (fault.new_id || leaves)
@@ -124,8 +134,12 @@ fn diagnose(cause: Cause, seed: u64) -> Option<Vec<bool>> {
     let arms = load_with(&imported, &[]).unwrap().arms;
     let arms = arms.iter().filter(|arm| !arm.name.ends_with("none"));
     let found = arms.map(|arm| holds(&arm.setup, cause, &incident)).collect_vec();
-    if std::env::var("DUMP").is_ok() && !found[0] { // DEV
-        let name = format!("/tmp/logs-dump/{}-{cause:?}-{seed}", if found.contains(&true) { "second" } else { "miss" }); // DEV
+    if std::env::var("DUMP").is_ok() && !found[0] {
+        // DEV
+        let name = format!(
+            "/tmp/logs-dump/{}-{cause:?}-{seed}",
+            if found.contains(&true) { "second" } else { "miss" }
+        ); // DEV
         fs::write(format!("{name}.log"), &text).unwrap(); // DEV
         fs::write(format!("{name}.yaml"), format!("{}\n{imported}", incident.text)).unwrap(); // DEV
     } // DEV

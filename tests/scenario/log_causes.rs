@@ -26,13 +26,18 @@ fn free(ids: &[&str]) -> String {
 /// The ban of a supervisor that was absent for three rounds.
 fn ban(id: &str) -> String {
     let strikes = vec![format!("{{{id}=[1, 2, 3, 4]}}"); 3].join(", ");
-    format!("add supervisor {id}  to blacklist. The bad slot history of supervisors is : [{strikes}]")
+    format!(
+        "add supervisor {id}  to blacklist. The bad slot history of supervisors is : [{strikes}]"
+    )
 }
 
 /// A topology whose workers, one on each of `hosts`, never come up.
 fn never_starts(hosts: &[&str]) -> Vec<(u32, String)> {
     let placed = |port| {
-        assignment("t-1-5", &(1..).zip(hosts).map(|(task, id)| (task, id, port)).collect::<Vec<_>>())
+        assignment(
+            "t-1-5",
+            &(1..).zip(hosts).map(|(task, id)| (task, id, port)).collect::<Vec<_>>(),
+        )
     };
     let mut messages = vec![(0, free(hosts)), (0, placed(1))];
     for (t, port) in [(120, 2), (240, 1)] {
@@ -83,24 +88,25 @@ fn vanishes(next: &str) -> Vec<(u32, String)> {
 }
 
 #[test]
-fn a_crash_and_a_cut_link_look_alike_so_each_has_arms() {
+fn a_crash_a_new_id_and_a_cut_link_can_look_alike_so_each_has_arms() {
     let (text, _) = import(&vanishes("b"));
     assert_has(&text, "nodes: [host-a]\n    crash: node");
-    assert_has(&text, "the log fits 2 causes (crash, loss)");
+    assert_has(&text, "the log fits 3 causes (crash, replaced, loss)");
     assert_has(&text, "Arms `loss_none` and `loss`: Packet loss on host-a.");
     let arms = load_with(&text, &[]).unwrap().arms;
     let names: Vec<_> = arms.iter().map(|arm| arm.name.as_str()).collect();
-    assert_eq!(names, ["none", "blacklist", "loss_none", "loss"]);
+    assert_eq!(names, ["none", "blacklist", "replaced_none", "replaced", "loss_none", "loss"]);
     assert_eq!(arms[2].setup.faults, arms[3].setup.faults);
     assert_ne!(arms[1].setup.faults, arms[3].setup.faults);
 }
 
 #[test]
 fn a_new_id_replaces_one_that_never_came_back() {
-    // The supervisor's last heartbeat was one task timeout and up to a round before its worker's death.
+    // Time 0 is 10:04:50. The host goes a task timeout and half a round before 10:10:30, and
+    // leaves the cluster a second later.
     let (text, _) = import(&vanishes("d"));
-    assert_has(&text, "{ name: host-a, slots: 4, leaves_at: 4m 56s }");
-    assert_has(&text, "{ name: host-d, slots: 4, joins_at: 4m 56s }");
+    assert_has(&text, "{ name: host-a, slots: 4, leaves_at: 5m 6s }");
+    assert_has(&text, "{ name: host-d, slots: 4, joins_at: 5m 6s }");
     assert!(!text.contains("loss:"), "{text}");
 
     let (text, scenario) = import(&vanishes("a_2"));
@@ -122,7 +128,8 @@ fn one_worker_among_several_on_a_host_crashed() {
 #[test]
 fn every_worker_of_every_topology_dying_at_once_points_to_the_master() {
     let placed = |id, port| assignment(id, &[(1, 'a', port), (2, 'b', port), (3, 'c', port)]);
-    let mut messages = vec![(0, free(&["a", "b", "c"])), (0, placed("t-1-5", 1)), (0, placed("u-2-5", 2))];
+    let mut messages =
+        vec![(0, free(&["a", "b", "c"])), (0, placed("t-1-5", 1)), (0, placed("u-2-5", 2))];
     messages.extend((1..=3).flat_map(|task| ["t-1-5", "u-2-5"].map(|id| (600, dead(id, task)))));
     messages.extend([(600, placed("t-1-5", 3)), (600, placed("u-2-5", 4))]);
     messages.push((900, "Cleaning inbox".into()));
@@ -162,7 +169,7 @@ fn one_machine_with_its_own_zookeeper_has_no_packet_loss() {
         assert_has(&text, "It is not packet loss");
         assert!(!text.contains('%'), "{text}");
     }
-    assert_has(&incident("Starting Nimbus with conf {storm.zookeeper.servers=[zk]}"), "    loss: ");
+    assert_has(&incident("Starting Nimbus with conf {storm.zookeeper.servers=[zk]}"), " loss: ");
 }
 
 #[test]

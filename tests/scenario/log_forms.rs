@@ -14,7 +14,8 @@ fn each_line(change: impl Fn(&str) -> String) -> String {
 
 /// A line in parts of 1,000 bytes, each with whether it is the last.
 fn in_parts(line: &str, record: fn(&str, bool) -> String) -> String {
-    let parts: Vec<_> = line.as_bytes().chunks(1000).map(|it| str::from_utf8(it).unwrap()).collect();
+    let parts: Vec<_> =
+        line.as_bytes().chunks(1000).map(|it| str::from_utf8(it).unwrap()).collect();
     let records = (1..).zip(&parts).map(|(number, part)| record(part, number == parts.len()));
     records.collect::<Vec<_>>().join("\n")
 }
@@ -61,7 +62,7 @@ fn what_a_cap_on_line_length_takes_is_reported() {
         (200, "those lists of banned supervisors"),
         (400, "those lists of free slots"),
         (800, "those assignments"),
-        (2048, "the absences before those bans"),
+        (800, "the absences before those bans"),
         (8000, "1 line is cut short (138), so the import lacks some of Nimbus's settings"),
     ] {
         assert_has(&import(cap).err, lost);
@@ -73,7 +74,8 @@ fn figures_that_need_a_cut_assignment_are_left_out() {
     let placed = |id| assignment("t-1-5", &[(1, id, 1), (2, 'b', 1)]);
     let (dead, moved) = ("Executor t-1-5:[1, 1] not alive", placed('c'));
     let folder = Folder::new();
-    folder.write("a.log", log(&[(0, &placed('a')), (600, dead), (600, &moved[..moved.len() - 30])]));
+    folder
+        .write("a.log", log(&[(0, &placed('a')), (600, dead), (600, &moved[..moved.len() - 30])]));
     let ran = folder.run("import nimbus-log a.log");
     assert_has(&ran.err, "a.log: 1 line is cut short (3), so the import lacks those assignments");
     assert_eq!(json!(load_with(&ran.out, &[]).unwrap())["observed"], json!({ "bans": 0.0 }));
@@ -88,7 +90,13 @@ fn storm_2_1_shows_the_same_returns_without_its_lists_of_bans() {
     let kinds = |text: &str| {
         let mut all: Vec<_> = events(text, "")
             .iter()
-            .map(|it| (it["node"].to_string(), (it["t"].as_f64().unwrap() / 10.04).round() as i64, it["kind"].to_string()))
+            .map(|it| {
+                (
+                    it["node"].to_string(),
+                    (it["t"].as_f64().unwrap() / 10.04).round() as i64,
+                    it["kind"].to_string(),
+                )
+            })
             .filter(|it| !it.2.contains("send"))
             .collect();
         all.sort();
@@ -99,7 +107,11 @@ fn storm_2_1_shows_the_same_returns_without_its_lists_of_bans() {
 
 #[test]
 fn storm_2_0_releases_only_the_supervisors_that_it_then_uses() {
-    let ban = |id| format!("add supervisor {id}  to blacklist. The bad slot history of supervisors is : [{{}}]");
+    let ban = |id| {
+        format!(
+            "add supervisor {id}  to blacklist. The bad slot history of supervisors is : [{{}}]"
+        )
+    };
     let text = log(&[
         (0, &assignment("t-1-5", &[(1, 'a', 1), (2, 'b', 1), (3, 'c', 1)])),
         (100, &ban('a')),
@@ -113,7 +125,11 @@ fn storm_2_0_releases_only_the_supervisors_that_it_then_uses() {
     ]);
     assert_eq!(
         brief(&events(text, "--since '2027-03-01 10:00'")[6..]),
-        json!([[130, "released", "host-b"], [200, "released", "host-c"], [210, "banned", "host-c"]])
+        json!([
+            [130, "released", "host-b"],
+            [200, "released", "host-c"],
+            [210, "banned", "host-c"]
+        ])
     );
 }
 
@@ -126,7 +142,10 @@ fn a_log_from_before_storm_2_is_named_as_such() {
         "2027-03-01 10:00:00 x [INFO] Setting new assignment for topology id t-1-5: #a.Assignment{:node->host {}}",
     ] {
         folder.write("old.log", line);
-        assert_has(&folder.refusal("import nimbus-log old.log"), "old.log:1 was written by Storm 1 or older");
+        assert_has(
+            &folder.refusal("import nimbus-log old.log"),
+            "old.log:1: Storm 1 or older wrote this line",
+        );
     }
 }
 

@@ -128,6 +128,7 @@ impl Nimbus {
 /// seconds, and does not say why.
 pub fn log_of(setup: &Setup, observations: &[Observation], silent: Range<f64>) -> String {
     let mut nimbus = Nimbus { slots: setup.cluster.nodes()[0].slots, ..Nimbus::default() };
+    nimbus.present = (0..setup.cluster.supervisor_count() as u32).map(SupervisorId).collect();
     let new_ids = setup.faults.iter().any(|fault| fault.new_id);
     let is_first = |seen: &&Observation| matches!(seen.event, Event::WorkerAssigned { .. });
     let first = observations.iter().find(is_first).unwrap().at.seconds();

@@ -17,6 +17,9 @@ use crate::sim::Span;
 /// How long a restart is taken to last. The log does not show it.
 const RESTART: Span = Span::from_secs(30);
 
+/// How long a supervisor is taken to need to return under a new id.
+const REPLACEMENT: Span = Span::from_secs(180);
+
 /// One entry of `faults`, on the log's clock.
 #[derive(Clone)]
 pub(super) struct Fault {
@@ -82,7 +85,7 @@ impl Evidence<'_> {
         let old = self.replacements.iter().map(|it| it.old).collect();
         let facts = [
             Cause::new("replaced", format!(
-                "Supervisors were replaced: an id went for good, and a new one came, {} times. The old ones were on {}.",
+                "Supervisors were replaced: an id went for good, and a new one came. The old ids ({}) were on {}.",
                 replaced.len(),
                 some_of(self.hosts.names(&old))
             ), replaced),
@@ -105,23 +108,29 @@ impl Evidence<'_> {
         // One topology that dies everywhere more likely has a fault of its own.
         let is_everywhere = is_wide
             && 4 * hit > 3 * signs.busy.len()
-            && (topologies > 1 || !signs.supervisors_are_well());
+            && (topologies > 1 || (hit > 2 && !signs.supervisors_are_well()));
 
         let mut causes = Vec::new();
         if signs.supervisors_are_well() {
             causes.extend(self.launch_failures());
-            if causes.is_empty() && !signs.deaths.is_empty() {
+            if signs.deaths.len() > signs.failed_launches().count() {
                 causes.push(self.worker_crashes());
             }
         }
-        if self.looks_like_crashes() || (self.is_one_machine && causes.is_empty()) {
-            causes.push(self.node_crashes());
+        let is_crash = self.looks_like_crashes() || (self.is_one_machine && causes.is_empty());
+        let mut crashes = Vec::from_iter(is_crash.then(|| self.node_crashes()));
+        if let Some(replaced) = self.unseen_replacements().filter(|_| is_crash) {
+            crashes.insert(usize::from(self.replacements.is_empty()), replaced);
+        }
+        if !self.comes_and_goes() {
+            causes.append(&mut crashes);
         }
         // A supervisor relays the heartbeats of all its workers, so loss takes them together.
         let shows_loss = !signs.emptied.is_empty() || !signs.supervisors_are_well();
         if !self.is_one_machine && (shows_loss || causes.is_empty()) {
             causes.push(self.node_loss());
         }
+        causes.append(&mut crashes);
         if is_wide {
             let place = if is_everywhere { 0 } else { causes.len() };
             causes.splice(place..place, self.sick_master(hit));
@@ -177,10 +186,15 @@ impl Evidence<'_> {
             variants.push(variant("Nimbus missed the workers' heartbeats", fault));
         }
         // Nimbus holds no round while the master stands still, so the symptoms come afterwards.
-        let until = LogTime(self.incident.first.0 - self.delays.round / 2);
-        let from = LogTime(until.0 - self.delays.task * 2);
-        let fault = Fault::new(from, Some(until), &["master: all", "pause: true"]);
-        variants.push(variant("it stood still just before the first symptom", fault));
+        let Delays { round, task, .. } = self.delays;
+        let early = self.entries.iter().take_while(|it| it.at.0 - self.incident.first.0 < task);
+        let early = early.filter(|it| it.kind.is_symptom()).filter_map(|it| it.supervisor);
+        if 2 * early.unique().count() > hit {
+            let until = LogTime(self.incident.first.0 - round / 2);
+            let from = LogTime(until.0 - task * 6);
+            let fault = Fault::new(from, Some(until), &["master: zookeeper", "pause: true"]);
+            variants.push(variant("ZooKeeper stood still just before the first symptom", fault));
+        }
         if !self.is_one_machine {
             let cause = variant("packet loss on its own link", self.throughout(&["master: all"]));
             variants.push(Cause { is_loss: true, ..cause });
@@ -256,8 +270,9 @@ impl Evidence<'_> {
             let whole: BTreeSet<_> = dead.keys().copied().filter(is_whole).collect();
             let rest = burst.iter().filter(|it| !whole.contains(&it.topology));
             let targets = [self.job(&whole), self.nodes(rest.map(|it| it.supervisor))];
-            let (from, until) =
-                (LogTime(burst[0].at.0 - task - round), lasts.then_some(burst[0].at));
+            let from = LogTime(burst[0].at.0 - task - round);
+            // It outlasts the first relaunch, and ends before the replacement starts.
+            let until = lasts.then_some(LogTime(from.0 + task * 2 / 3));
             for target in targets.iter().filter(|target| !target.ends_with(": []")) {
                 faults.push(Fault::new(from, until, &[target, "crash: worker"]));
             }
@@ -269,21 +284,38 @@ impl Evidence<'_> {
         self.signs.outages.iter().filter(|it| self.suspects.contains(&it.supervisor))
     }
 
-    /// A crashed node is away when its workers are found dead. A lossy one comes and goes, and
-    /// misses assignments while it is there.
+    fn comes_and_goes(&self) -> bool {
+        4 * self.outages().count() > 5 * self.suspects.len()
+    }
+
+    /// A crashed node is away when its workers are found dead. A lossy one comes and goes, at times
+    /// with its workers and at times without, and misses assignments while it is there.
     fn looks_like_crashes(&self) -> bool {
         let was_away = |it: &&Outage| {
-            let stayed_away = |death: LogTime| {
-                it.until.is_none_or(|until| until.0 - death.0 > self.delays.round / 2)
-            };
-            it.is_absent
-                || (self.signs.emptied.contains(&it.supervisor)
-                    && it.last_death.is_some_and(stayed_away))
+            let lost_all = it.last_death.is_some() && self.signs.emptied.contains(&it.supervisor);
+            it.is_absent || (lost_all && !it.outlived_worker)
         };
         let (all, away) = (self.outages().count(), self.outages().filter(was_away).count());
+        let are_alike = self.outages().map(|it| it.last_death.is_some()).all_equal();
         all > 0
             && 5 * away >= 4 * all
-            && (self.signs.failed_sends == 0 || 4 * all <= 5 * self.suspects.len())
+            && (!self.comes_and_goes() || (are_alike && self.signs.failed_sends == 0))
+    }
+
+    /// Nimbus names a new id only when it next assigns a worker.
+    fn unseen_replacements(&self) -> Option<Cause> {
+        let moved = self.entries.iter().rfind(|it| it.kind == Kind::WorkerReassigned);
+        let faults = self.outages().map(|it| {
+            let back = LogTime(it.from.0 + REPLACEMENT);
+            let keys = [&self.nodes([it.supervisor]), "crash: node", "new_id: true"];
+            (it.until.is_none() && moved.is_none_or(|moved| moved.at < back))
+                .then(|| Fault::new(it.from, Some(back), &keys))
+        });
+        let evidence = format!(
+            "The supervisors of {} came back under new ids, after {REPLACEMENT} say. The old ids never did, and Nimbus assigned nothing afterwards that would show new ones.",
+            some_of(self.hosts.names(self.suspects))
+        );
+        Some(Cause::new("replaced", evidence, faults.collect::<Option<_>>()?))
     }
 
     fn node_crashes(&self) -> Cause {

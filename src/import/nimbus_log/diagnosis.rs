@@ -53,7 +53,7 @@ impl Diagnosis<'_> {
                 0 => "Arms `none` and `blacklist`: ".to_owned(),
                 _ => format!("Arms `{0}_none` and `{0}`: ", cause.name),
             };
-            let verdict = if *miss == 0 { "agree with" } else { "come nearest to" };
+            let verdict = if *miss == 0 { "agree with" } else { "do not give" };
             item(draft, &format!("{arms}{} Simulated runs {verdict} {counts}.", cause.evidence));
             draft.warnings.extend(warning.clone());
         }
@@ -70,7 +70,7 @@ impl Diagnosis<'_> {
         Ok(())
     }
 
-    /// The causes that fit or, with a warning, the one that comes nearest.
+    /// The causes that fit or, with a warning, the one that the signs favour.
     fn fitting(
         &self,
         causes: Vec<Cause>,
@@ -87,10 +87,12 @@ impl Diagnosis<'_> {
             trials.retain(|trial| trial.miss == 0);
             return Ok(trials);
         }
+        let favoured = trials.first().map(|trial| trial.cause.name);
+        trials.retain(|trial| Some(trial.cause.name) == favoured);
         let nearest = trials.into_iter().min_by_key(|trial| trial.miss);
         draft.warnings.extend(nearest.iter().map(|Trial { cause, counts, .. }| {
             format!(
-                "no cause that was tried gives {counts}, so it may be another, or several; `{}` comes nearest",
+                "no cause that was tried gives {counts}, so it may be another, or several; the signs favour `{}`",
                 cause.name
             )
         }));

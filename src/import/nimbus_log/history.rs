@@ -456,8 +456,8 @@ impl History {
         }
     }
 
-    /// A strike on all of a supervisor's ports, in a round in which none of its workers died, is
-    /// an absence.
+    /// A strike on all of a supervisor's ports, more than had a dead worker in that round, is an
+    /// absence.
     fn read_strikes(&mut self, now: LogTime, text: &str) {
         for (ago, id, ports) in message::strikes(text) {
             let at = LogTime(now.0 - self.round * ago as i64);
@@ -465,7 +465,8 @@ impl History {
             let supervisor = &self.supervisors[index.get()];
             let that_round = LogTime(at.0 - self.round / 2)..LogTime(at.0 + self.round / 2);
             let explained = ports < supervisor.ports.len().max(1)
-                || supervisor.deaths.iter().any(|death| that_round.contains(death));
+                || supervisor.deaths.iter().filter(|&death| that_round.contains(death)).count()
+                    >= ports;
             if !explained && Some(at) >= self.first_message {
                 self.seen_absent(at, index);
             }

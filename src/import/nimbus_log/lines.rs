@@ -6,6 +6,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use jiff::civil::DateTime;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::import::LogTime;
 use crate::scenario::limits;
@@ -20,11 +21,15 @@ pub(super) struct Lines<'a> {
     ahead: Option<(Vec<u8>, bool)>,
 }
 
+/// Docker splits only lines that are far longer than this.
+const SHORT_LINE: usize = 512;
+
 /// A record of Docker's json-file driver, or of `journalctl -o json`.
 #[derive(Deserialize)]
 struct JsonRecord {
     #[serde(alias = "MESSAGE")]
     log: String,
+    stream: Option<IgnoredAny>,
 }
 
 impl<'a> Lines<'a> {
@@ -72,9 +77,9 @@ impl<'a> Lines<'a> {
         }
         self.records += 1;
         if text.starts_with(b"{")
-            && let Ok(JsonRecord { log }) = serde_json::from_slice(&text)
+            && let Ok(JsonRecord { log, stream }) = serde_json::from_slice(&text)
         {
-            let is_unfinished = !log.ends_with('\n');
+            let is_unfinished = stream.is_some() && log.len() > SHORT_LINE && !log.ends_with('\n');
             return Ok(Some((log.into_bytes(), is_unfinished)));
         }
         // Kubernetes writes `TIME stdout P text`, with `F` for the last part.

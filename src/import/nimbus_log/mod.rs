@@ -154,15 +154,14 @@ impl<'a> NimbusLog<'a> {
         history.pass_time(covered.1);
         history.name_hosts();
         let is_empty = history.entries.iter().all(|entry| entry.supervisor.is_none());
-        if let Some(place) = &tally.old {
-            let message =
-                format!("{place} was written by Storm 1 or older, whose logs are not supported");
+        if let Some((file, line)) = &tally.old {
+            let old = "Storm 1 or older wrote this line, and its logs are not supported";
             if is_empty {
-                return refuse(format!(
-                    "{message}; give the log of a Storm 2 Nimbus, or list the outages for `import outages`"
-                ));
+                let advice =
+                    "give the log of a Storm 2 Nimbus, or list the outages for `import outages`";
+                return Err(Diagnostic::new(file, Some(*line), format!("{old}; {advice}")).into());
             }
-            tally.warnings.push(format!("{message}; such lines were passed over"));
+            tally.warnings.push(format!("{file}:{line}: {old}; such lines were passed over"));
         }
         if is_empty && history.lacks_assignments {
             return refuse(format!("no assignment can be read: {}", tally.warnings.join("; ")));

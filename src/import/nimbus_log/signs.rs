@@ -53,6 +53,8 @@ pub(super) struct Outage {
     pub until: Option<LogTime>,
     pub last_death: Option<LogTime>,
     pub is_absent: bool,
+    /// Whether the supervisor was there when a worker of it was found dead.
+    pub outlived_worker: bool,
 }
 
 #[derive(Default)]
@@ -172,7 +174,14 @@ impl Signs {
         delays: Delays,
         latest: &mut BTreeMap<Index, usize>,
     ) {
-        let last = latest.get(&supervisor).map(|&position| &mut self.outages[position]);
+        let mut last = latest.get(&supervisor).map(|&position| &mut self.outages[position]);
+        // Nimbus sends only to a supervisor that is there, and a send takes time to fail.
+        if let Some(outage) = &mut last
+            && matches!(kind, Kind::Seen | Kind::AssignmentSendFailed)
+        {
+            outage.outlived_worker |=
+                outage.last_death.is_some_and(|it| at.0 - it.0 < delays.round * 3 / 4);
+        }
         let delay = match kind {
             Kind::WorkerFailed => delays.task,
             Kind::SupervisorAbsent | Kind::StillAbsent => delays.session,
@@ -188,8 +197,14 @@ impl Signs {
             Some(outage) => outage,
             None => {
                 latest.insert(supervisor, self.outages.len());
-                let (until, last_death, is_absent) = (None, None, false);
-                self.outages.push_mut(Outage { supervisor, from, until, last_death, is_absent })
+                self.outages.push_mut(Outage {
+                    supervisor,
+                    from,
+                    until: None,
+                    last_death: None,
+                    is_absent: false,
+                    outlived_worker: false,
+                })
             }
         };
         (outage.from, outage.until) = (outage.from.min(from), None);

@@ -22,7 +22,7 @@ pub(super) struct Tally {
     /// Lines that were not read because they are cut short.
     pub cut: u64,
     /// The first line that a Nimbus older than Storm 2 wrote.
-    pub old: Option<String>,
+    pub old: Option<(String, usize)>,
     /// The times of the first line and the last.
     pub span: Option<(LogTime, LogTime)>,
     pub warnings: Vec<String>,
@@ -76,7 +76,7 @@ impl LogFile<'_> {
             let (head, text) = self.lines.line.split_at(start);
             self.message = Topic::of(text).map(|(topic, prefix)| (topic, start + prefix));
             if message::is_from_clojure(head, text) {
-                tally.old.get_or_insert_with(|| format!("{}:{}", self.name, self.lines.number));
+                tally.old.get_or_insert_with(|| (self.name.clone(), self.lines.number));
                 continue;
             }
             if self.message.is_some() {
