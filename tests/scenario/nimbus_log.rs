@@ -311,6 +311,7 @@ fn the_busiest_incident_is_replayed_from_where_the_workers_then_were() {
         log(&[
             (0, "Starting Nimbus with conf {ui.password=hunter2, nimbus.task.timeout.secs=30}"),
             (0, &placed('a', 'b')),
+            (0, &assignment("calm-3-7", &[(1, 'a', 2), (2, 'd', 1)])),
             (500, first_dead),
             (500, &placed('c', 'b')),
             (9000, second_dead),
@@ -339,7 +340,7 @@ fn the_busiest_incident_is_replayed_from_where_the_workers_then_were() {
         json!([300.0, 140.0, ["host-b"]])
     );
     assert_eq!(
-        json!([whole["jobs"][0]["placement"], whole["jobs"][1]["submit_at"]]),
+        json!([whole["jobs"][0]["placement"], whole["jobs"][2]["submit_at"]]),
         json!([["host-c", "host-b"], 540.0])
     );
     // The last worker is up 10s after it was moved. Each of the two moves leaves a gap of that length.
@@ -350,9 +351,10 @@ fn the_busiest_incident_is_replayed_from_where_the_workers_then_were() {
 
     let (_, early) =
         scenario(&folder, "nimbus.log --since '2027-03-01 10:05' --until '2027-03-01 11:00'");
+    // A worker crashed a task timeout and a round before it was found dead.
     assert_eq!(
         json!([early["faults"][0]["at"], early["faults"][0]["nodes"]]),
-        json!([170.0, ["host-a"]])
+        json!([160.0, ["host-a"]])
     );
     assert_eq!(early["jobs"][0]["placement"], json!(["host-a", "host-b"]));
 }

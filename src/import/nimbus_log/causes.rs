@@ -127,7 +127,7 @@ impl Evidence<'_> {
         }
         // A supervisor relays the heartbeats of all its workers, so loss takes them together.
         let shows_loss = !signs.emptied.is_empty() || !signs.supervisors_are_well();
-        if !self.is_one_machine && (shows_loss || causes.is_empty()) {
+        if self.may_be_loss() && (shows_loss || causes.is_empty()) {
             causes.push(self.node_loss());
         }
         causes.append(&mut crashes);
@@ -135,7 +135,14 @@ impl Evidence<'_> {
             let place = if is_everywhere { 0 } else { causes.len() };
             causes.splice(place..place, self.sick_master(hit));
         }
+        causes.retain(|cause| !cause.faults.is_empty());
         causes
+    }
+
+    /// A lone host most likely holds the master too, so loss needs a sign of its own there.
+    fn may_be_loss(&self) -> bool {
+        let is_alone = self.hosts.host_list.hosts.len() == 1;
+        !(self.is_one_machine || (is_alone && self.signs.supervisors_are_well()))
     }
 
     fn is_hit(&self, supervisor: &Index) -> bool {
@@ -195,7 +202,7 @@ impl Evidence<'_> {
             let fault = Fault::new(from, Some(until), &["master: zookeeper", "pause: true"]);
             variants.push(variant("ZooKeeper stood still just before the first symptom", fault));
         }
-        if !self.is_one_machine {
+        if self.may_be_loss() {
             let cause = variant("packet loss on its own link", self.throughout(&["master: all"]));
             variants.push(Cause { is_loss: true, ..cause });
         }
@@ -242,7 +249,7 @@ impl Evidence<'_> {
         // Launches that fail on every host are no fault of the hosts.
         let is_all_hosts = variants[1].2 >= self.hosts.host_list.hosts.len();
         let kept = variants.into_iter().take(if is_all_hosts { 1 } else { 2 });
-        kept.filter(|&(tried, ..)| tried <= 2 * count && 10 * (tried - fewest) <= count)
+        kept.filter(|&(tried, ..)| 10 * (tried - fewest) <= count)
             .sorted_by_key(|&(tried, strays, targets, _)| (tried + strays, targets))
             .map(|(.., cause)| cause)
             .collect()

@@ -40,6 +40,11 @@ impl Diagnosis<'_> {
             causes
                 .insert(0, Cause { name: "master", evidence, faults: Vec::new(), is_loss: false });
         }
+        if causes.is_empty() && facts.is_empty() {
+            draft.warnings.push(
+                "the log's symptoms point to no cause, so the scenario has no fault".to_owned(),
+            );
+        }
         let trials = self.fitting(causes, &known, draft)?;
 
         draft.preface.extend(["", "Diagnosis:"].map(str::to_owned));

@@ -149,7 +149,7 @@ impl Signs {
                 }
                 (Kind::WorkerFailed, Some(&seat)) => {
                     signs.deaths.push(Sighting { at, ..seat });
-                    let mut others = seats.by_supervisor[&supervisor].values();
+                    let mut others = seats.by_supervisor[&seat.supervisor].values();
                     if others.all(|since| at.0 - since.0 <= delays.launch) {
                         signs.emptied.insert(supervisor);
                     }
