@@ -1,5 +1,5 @@
 # Imported from nimbus-default-1.log.
-# Read 489 lines: used 196, passed over 191 on other matters, and skipped 102 strange ones, such as stack traces.
+# Read 489 lines: used 205, passed over 182 on other matters, and skipped 102 strange ones, such as stack traces.
 # Time 0 is 2027-01-02 13:50:57.386 on the log's clock.
 #
 # Timeline:
@@ -46,6 +46,11 @@
 #   2027-01-02 14:05:59      15m 2s  node6 absent
 #   2027-01-02 14:06:09     15m 13s  node6 back
 #
+# Diagnosis:
+# - Packet loss on node2, node4, node6. The log shows absences (14), failed sends (3) and hosts
+#   that lost all their workers (2). The loss is 40%..70%. Simulated runs agree with the
+#   reassignments (5), bans (3) and absences (at least 14) of the first 13m 43s.
+#
 # Convergence: 4m 41s from the fault's start, and then no worker died for 10m.
 #
 # A Nimbus log cannot show the loss itself, when it began and ended, when a worker stopped or came
@@ -55,17 +60,13 @@
 # - The cluster has no other nodes; --nodes or --hosts can add them.
 # - All hosts are in one rack; --hosts can give their racks.
 # - There are no topologies but those with an assignment in the log.
-# - The fault is packet loss on the suspect nodes, from 30s before the first symptom to the last.
-#   It may have begun earlier and ended later.
-# - The loss is 40%..70%: at levels inside that range, the reassignments (5), bans (3) and
-#   absences (at least 14) of the fault's first 13m 43s lie within the results of 39 simulated
-#   runs.
+# - Each fault lasts as long as its symptoms. It may have begun earlier and ended later.
 # - Each worker sends 1MB/s to the others. That is a guess, and it decides how much a lossy node
 #   slows a topology. Put yours under `traffic`.
 #
 # Warnings:
 # - Nimbus logged other values than storm.yaml has for storm.scheduler; the file's are used, so
-#   the loss may be misjudged
+#   the cause may be misjudged
 
 format: 1
 description: "The incident of 2027-01-02 13:52:57, as Nimbus logged it."
