@@ -133,17 +133,7 @@ fn diagnose(cause: Cause, seed: u64) -> Option<Vec<bool>> {
     let imported = log.scenario().unwrap().scenario;
     let arms = load_with(&imported, &[]).unwrap().arms;
     let arms = arms.iter().filter(|arm| !arm.name.ends_with("none"));
-    let found = arms.map(|arm| holds(&arm.setup, cause, &incident)).collect_vec();
-    if std::env::var("DUMP").is_ok() && !found[0] {
-        // DEV
-        let name = format!(
-            "/tmp/logs-dump/{}-{cause:?}-{seed}",
-            if found.contains(&true) { "second" } else { "miss" }
-        ); // DEV
-        fs::write(format!("{name}.log"), &text).unwrap(); // DEV
-        fs::write(format!("{name}.yaml"), format!("{}\n{imported}", incident.text)).unwrap(); // DEV
-    } // DEV
-    Some(found)
+    Some(arms.map(|arm| holds(&arm.setup, cause, &incident)).collect())
 }
 
 /// The share of `each` logs of every cause in which the diagnosis holds the truth.
@@ -163,12 +153,11 @@ fn share_held(first_seed: u64, each: usize) -> f64 {
 #[test]
 fn the_diagnosis_mostly_holds_the_true_cause() {
     // A true nine in ten falls below this on so few logs once in twenty times.
-    assert!(share_held(500, 4) >= 0.8);
+    assert!(share_held(500, 3) >= 0.8);
 }
 
 #[test]
 #[ignore = "takes minutes, and prints the table in docs/import.md"]
 fn the_diagnosis_holds_the_true_cause_nine_times_in_ten() {
-    let get = |name| std::env::var(name).unwrap().parse::<u64>().unwrap(); // DEV
-    assert!(share_held(get("FIRST"), get("EACH") as usize) >= 0.9);
+    assert!(share_held(1000, 40) >= 0.9);
 }

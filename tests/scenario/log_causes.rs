@@ -55,6 +55,7 @@ fn workers_that_never_start_anywhere_are_their_topology_s_fault() {
     assert_has(&text, "job: [t]\n    launch_failure: 100%");
     assert_has(&text, "submit_at: 30s");
     assert_has(&text, "Of 6 such workers, 6 were found dead as their launch timed out");
+    assert_has(&text, "incomplete_time: 4m\n");
     assert!(!text.contains("arms:") && !text.contains("Warnings"), "{text}");
 }
 
@@ -107,6 +108,8 @@ fn a_new_id_replaces_one_that_never_came_back() {
     let (text, _) = import(&vanishes("d"));
     assert_has(&text, "{ name: host-a, slots: 4, leaves_at: 5m 6s }");
     assert_has(&text, "{ name: host-d, slots: 4, joins_at: 5m 6s }");
+    // The worker is missing from then until 10s after its reassignment.
+    assert_has(&text, "incomplete_time: 45s");
     assert!(!text.contains("loss:"), "{text}");
 
     let (text, scenario) = import(&vanishes("a_2"));

@@ -248,7 +248,8 @@ fn a_log_with_nothing_usable_is_an_error() {
     for (text, flags, cause) in [
         (String::new(), "", "no line has the layout"),
         ("node,start,end\n".to_owned(), "", "no line has the layout"),
-        (log(&[(0, "Uploading a file")]), "", "none of the 1 lines"),
+        (log(&[(0, "Uploading a file"), (1, "Done")]), "", "none of the 2 lines"),
+        (recorded("nimbus-off-1.log").replace('\n', "\r"), "", "not CR alone"),
         (recorded("nimbus-off-1.log"), "--since 2028-01-01", "the log ends at 2027-01-02 14:10:51"),
         (
             recorded("nimbus-off-1.log"),

@@ -6,6 +6,7 @@ use super::causes::{Cause, Evidence, Fault};
 use super::counts::Counts;
 use super::incident::between;
 use super::scale_model::MOST_SUSPECTS;
+use super::signs::Delays;
 use super::{LogError, NimbusLog, fit, whole_seconds};
 use crate::import::LogTime;
 use crate::import::draft::Draft;
@@ -30,8 +31,9 @@ pub(super) struct Diagnosis<'a> {
 }
 
 impl Diagnosis<'_> {
-    /// Writes the faults of the likeliest cause, and arms for any other that fits.
-    pub fn write(&self, draft: &mut Draft<'_>) -> Result<(), LogError> {
+    /// Writes the faults of the likeliest cause, and arms for any other that fits. Gives how long
+    /// that cause stops a worker before Nimbus notices.
+    pub fn write(&self, draft: &mut Draft<'_>) -> Result<Span, LogError> {
         let facts = self.evidence.facts();
         let known = facts.iter().flat_map(|fact| fact.faults.clone()).collect_vec();
         let mut causes = self.evidence.causes();
@@ -72,7 +74,11 @@ impl Diagnosis<'_> {
                 trials.iter().map(|trial| trial.cause.name).join(", ")
             ));
         }
-        Ok(())
+        // Under packet loss or a sick master, a worker runs until Nimbus gives it up.
+        let runs_on =
+            trials.first().is_some_and(|it| it.cause.is_loss || it.cause.name == "master");
+        let Delays { task, round, .. } = self.evidence.delays;
+        Ok(if runs_on { Span::ZERO } else { task + round / 2 })
     }
 
     /// The causes that fit or, with a warning, the one that the signs favour.

@@ -142,9 +142,14 @@ pub(super) fn converged_at(
 
 /// The time up to `end` in which some worker of a topology did not run, summed over topologies.
 ///
-/// Under packet loss a worker runs until Nimbus gives it up, so it is missing from then until
-/// `worker_start` after its reassignment. One given up as its launch times out never came up.
-pub(super) fn incomplete_time(entries: &[LogEntry], end: LogTime, timing: &Timing) -> Span {
+/// A worker is missing from `unnoticed` before Nimbus gives it up until `worker_start` after its
+/// reassignment. One given up as its launch times out never came up.
+pub(super) fn incomplete_time(
+    entries: &[LogEntry],
+    end: LogTime,
+    timing: &Timing,
+    unnoticed: Span,
+) -> Span {
     // Nimbus notices a timeout in its next round, and rounds drift.
     let launch = timing.launch_timeout + timing.monitor_every * 3 / 2;
     let (mut launched, mut missing, mut gaps) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
@@ -153,8 +158,9 @@ pub(super) fn incomplete_time(entries: &[LogEntry], end: LogTime, timing: &Timin
         match entry.kind {
             Kind::WorkerFailed => {
                 let failed_launch = launched.remove(&worker).filter(|&since| at - since <= launch);
-                missing.entry(worker).or_insert(failed_launch.unwrap_or(at));
+                missing.entry(worker).or_insert(failed_launch.unwrap_or(at - unnoticed));
             }
+            Kind::WorkerAssigned => _ = launched.insert(worker, at),
             Kind::WorkerReassigned => {
                 let since = missing.remove(&worker).unwrap_or(at);
                 gaps.push((entry.topology, since, at + timing.worker_start.high));

@@ -166,6 +166,9 @@ impl<'a> NimbusLog<'a> {
         if is_empty && history.lacks_assignments {
             return refuse(format!("no assignment can be read: {}", tally.warnings.join("; ")));
         }
+        if is_empty && tally.lines == 1 {
+            return refuse("the log is a single line, which shows no assignment; lines must end in LF or CRLF, not CR alone".to_owned());
+        }
         if is_empty {
             return refuse(format!(
                 "none of the {} lines read shows an assignment, a ban or an absent supervisor; give the log of a Storm 2 Nimbus, at level INFO, with the rotated files before it",

@@ -114,8 +114,8 @@ impl NimbusLog<'_> {
             draft.assume("Each fault lasts as long as its symptoms. It may have begun earlier and ended later.");
             let setup = draft.load()?.base;
             self.timeline(entries, &mut draft);
-            Diagnosis { log: self, evidence, progress }.write(&mut draft)?;
-            self.observed(incident, entries, &setup, &mut draft);
+            let unnoticed = Diagnosis { log: self, evidence, progress }.write(&mut draft)?;
+            self.observed(incident, entries, &setup, unnoticed, &mut draft);
             self.other_incidents(incident, &mut draft);
         }
         draft.preface.extend([
@@ -172,6 +172,7 @@ impl NimbusLog<'_> {
         incident: Incident,
         entries: &[LogEntry],
         setup: &Setup,
+        unnoticed: Span,
         draft: &mut Draft<'_>,
     ) {
         draft.line("\n# What the log shows. `flapsim run` puts these beside the simulated range.\nobserved:");
@@ -184,7 +185,7 @@ impl NimbusLog<'_> {
         draft.line(format_args!("  reassignments: {reassignments}\n  bans: {bans}"));
         let start = LogTime(self.origin.0 + self.fault_start(incident));
         let end = self.covered.1.min(LogTime(incident.last.0 + TAIL));
-        let incomplete = incident::incomplete_time(entries, end, &setup.timing);
+        let incomplete = incident::incomplete_time(entries, end, &setup.timing, unnoticed);
         draft.line(format_args!("  incomplete_time: {}", span(whole_seconds(incomplete))));
         let stable_for = setup.stable_for;
         let verdict = match incident::converged_at(entries, start, end, &setup.timing, stable_for) {
