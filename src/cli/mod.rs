@@ -51,7 +51,7 @@ enum Command {
     Check(check::Args),
     Sweep(sweep::Args),
     Merge(merge::Args),
-    Tune(tune::Args),
+    Tune(Box<tune::Args>),
     Import(import::Args),
     Init(init::Args),
     Validate(validate::Args),

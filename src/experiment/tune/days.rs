@@ -56,12 +56,15 @@ impl From<Outcome> for Run {
     }
 }
 
+/// By day and seed.
+type Runs = BTreeMap<(usize, usize), Run>;
+
 pub(super) struct DayTrials<'a> {
     suite: &'a Suite,
     runner: &'a Runner<'a>,
     seeds: Seeds,
-    /// The current settings come first. The runs are by day and seed.
-    runs: Vec<(Settings, BTreeMap<(usize, usize), Run>)>,
+    /// The current settings come first.
+    runs: Vec<(Settings, Runs)>,
     /// The day that last broke a limit comes first, since it is likely to do so again.
     order: Vec<usize>,
     /// For each of `runs` that was turned down, the day that did it.

@@ -8,7 +8,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::answer::is_gain;
 use super::days::{DayResult, Rigour};
-use super::settings::Timeout;
+use super::settings::TimingKey;
 use super::trials::Trials;
 use super::{Goal, Settings};
 use crate::experiment::{Difference, RunError, Seeds};
@@ -143,7 +143,7 @@ fn with_health_check(
 /// The settings that it went through, from `start` on. All after that get through the ordinary days.
 fn descend(search: &mut Trials<'_>, start: Settings) -> Result<Vec<usize>, RunError> {
     let seeds = (search.all_seeds() / 8).max(8).min(search.all_seeds());
-    let keys = Timeout::VARIANTS.len() + search.tuning.space.grid.axes().len();
+    let keys = TimingKey::VARIANTS.len() + search.tuning.space.grid.axes().len();
     let mut path = vec![search.add(start)];
     let mut unchanged = 0;
     for key in (0..keys).cycle().take(PASSES * keys) {
@@ -182,7 +182,7 @@ fn descend(search: &mut Trials<'_>, start: Settings) -> Result<Vec<usize>, RunEr
 /// `settings` with other values for one key: a timeout, or else an axis of the blacklist's grid.
 fn alternatives(search: &Trials<'_>, settings: &Settings, key: usize) -> Vec<Settings> {
     let (space, setup) = (&search.tuning.space, &search.cases[0].setup);
-    let all = match Timeout::VARIANTS.get(key) {
+    let all = match TimingKey::VARIANTS.get(key) {
         Some(&timeout) => {
             let current = *timeout.of(&mut setup.timing.clone());
             let with = |value| {
@@ -195,7 +195,7 @@ fn alternatives(search: &Trials<'_>, settings: &Settings, key: usize) -> Vec<Set
         }
         None => {
             let point = space.points().find(|&point| *space.blacklist(point) == settings.blacklist);
-            let axis = key - Timeout::VARIANTS.len();
+            let axis = key - TimingKey::VARIANTS.len();
             let near = point.into_iter().cartesian_product([-1, 1]);
             let near =
                 near.flat_map(|(point, step)| space.ray(point, axis, step).step_by(2).take(2));

@@ -12,7 +12,7 @@ use crate::sim::Span;
 /// The keys of `timing` that are searched, in the order in which they are tried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Timeout {
+pub(crate) enum TimingKey {
     TaskTimeout,
     WorkerSession,
     SupervisorSession,
@@ -20,7 +20,7 @@ pub(crate) enum Timeout {
     MonitorEvery,
 }
 
-impl Timeout {
+impl TimingKey {
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -59,7 +59,7 @@ impl Timeout {
 pub(crate) struct Settings {
     pub blacklist: Blacklist,
     /// The timeouts that differ from the current ones.
-    pub timeouts: BTreeMap<Timeout, Span>,
+    pub timeouts: BTreeMap<TimingKey, Span>,
     /// `None` leaves a scenario's own health check, if it has one.
     pub health_check: Option<HealthCheck>,
 }

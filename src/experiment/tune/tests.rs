@@ -236,7 +236,7 @@ fn the_overrides_of_a_replay_give_the_setup_that_was_run() {
         let less_loss = tuning.suite.cases[0].with_loss_shifted(-0.1).unwrap();
         let days = tuning.suite.days.iter().filter(|day| day.origin == Origin::OrdinaryDay);
         let settings = Settings {
-            timeouts: [(settings::Timeout::LaunchTimeout, Span::from_secs(45))].into(),
+            timeouts: [(settings::TimingKey::LaunchTimeout, Span::from_secs(45))].into(),
             health_check: Some(Default::default()),
             ..tuning.space.blacklist(0).clone().into()
         };
