@@ -36,8 +36,10 @@ fn the_answer_prints_its_assumptions_and_a_patch_on_any_thread_count() {
     let tune = format!("{tune} --set jobs.0.protocol=twister2 --day-banned 100%");
     let answer = project.flapsim(&tune).exits(0).says("Stock Storm can take this");
     let answer = answer.says("\n-blacklist.scheduler.tolerance.count: 25\n");
-    let answer =
-        answer.says("Faults last 0.25..2 times").says("`rolling restart`").says("crash every 5h");
+    let answer = answer
+        .says("Faults last 0.25..2 times")
+        .says("`rolling restart`")
+        .says("a minute every 5h");
     let answer = answer.says("changed by `faults.0.flap={up: 30s, down: 15s}` (--set)");
     assert!(!answer.out.contains("hunter2"));
     assert_eq!(project.flapsim(&format!("{tune} --threads 1")).out, answer.out);
