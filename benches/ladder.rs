@@ -4,11 +4,13 @@
 //! those below 100 were used in development.
 
 use std::error::Error;
+use std::ops::RangeInclusive;
 
 use flapsim::experiment::Replay;
 use flapsim::experiment::tune::{Entry, Options, Tuning};
 use flapsim::scenario::{Setup, Source};
 use flapsim::{Metric, Seeds, Simulation};
+use itertools::Itertools;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -43,8 +45,8 @@ fn downtime(setup: &Setup) -> f64 {
 fn main() -> Result<(), Box<dyn Error>> {
     let range = std::env::args().skip(1).find(|it| it.contains("..")).unwrap_or("100..108".into());
     let (first, end) = range.split_once("..").ok_or("write A..B")?;
-    // By step and loss: the defaults' downtime over the step's, for each cluster.
-    let mut gains = vec![vec![Vec::new(); LOSSES.len()]; 3];
+    // By step and loss: the defaults' downtime and the step's, for each cluster.
+    let mut gains = vec![vec![Vec::<[f64; 2]>::new(); LOSSES.len()]; 3];
     for case in first.parse()?..end.parse()? {
         let source = Source::from_text("generated", &generate(case))?;
         let (scenario, replay) = (source.load(&[])?, Replay::new("generated".as_ref(), &[""; 0]));
@@ -57,21 +59,30 @@ fn main() -> Result<(), Box<dyn Error>> {
             let setup = source.load(&[format!("faults.0.loss={loss}%").parse()?])?.base;
             let before = downtime(&setup);
             for (step, gains) in steps.iter().zip(&mut gains) {
-                gains[level].push(before / downtime(&step.apply(&setup)));
+                gains[level].push([before, downtime(&step.apply(&setup))]);
             }
         }
     }
-    println!("| loss |{}", LOSSES.map(|loss| format!(" {loss}% |")).concat());
+    let levels = (0..LOSSES.len()).map(|level| level..=level);
+    let columns = Vec::from_iter(levels.chain([0..=5, 2..=6]));
+    let header = columns
+        .iter()
+        .map(|it| [it.start(), it.end()].map(|&end| LOSSES[end]).iter().dedup().join("-"));
+    println!("| loss, % | {} |", header.format(" | "));
     for (name, by_loss) in ["blacklist", "timeouts", "health_check"].into_iter().zip(gains) {
-        let cell = |gains: &Vec<f64>| {
-            let mean = gains.iter().map(|&it| libm::log(it)).sum::<f64>() / gains.len() as f64;
+        let cell = |levels: &RangeInclusive<usize>| {
+            let sum = |cluster: usize, side| {
+                by_loss[levels.clone()].iter().map(|all| all[cluster][side]).sum::<f64>()
+            };
+            let ratios = Vec::from_iter((0..by_loss[0].len()).map(|it| sum(it, 0) / sum(it, 1)));
+            let mean = ratios.iter().map(|&it| libm::log(it)).sum::<f64>() / ratios.len() as f64;
             format!(
-                " {:.1} ({:.1}) |",
+                "{:.1} ({:.1})",
                 libm::exp(mean),
-                gains.iter().copied().fold(f64::MAX, f64::min)
+                ratios.iter().copied().fold(f64::MAX, f64::min)
             )
         };
-        println!("| `{name}` |{}", by_loss.iter().map(cell).collect::<String>());
+        println!("| `{name}` | {} |", columns.iter().map(cell).format(" | "));
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ use crate::experiment::{Difference, RunError, Seeds};
 use crate::scenario::{HealthCheck, Setup, Share};
 use crate::world::Metric;
 
-/// The blocks of seeds that the blacklist's step may use, and that each later one may.
+/// The blocks of seeds that the blacklist's step may use, and that each later search may.
 const BLOCKS: usize = 4;
 const PASSES: usize = 2;
 /// A change must gain this share of the objective on the few seeds of the search.
@@ -111,18 +111,31 @@ pub(super) fn climb(
     let mut steps = vec![first];
     for (number, &name) in StepName::VARIANTS.iter().enumerate().skip(1).take(last as usize) {
         let before = &steps[number - 1];
-        let start = match name {
-            StepName::HealthCheck => with_health_check(search, &before.settings)?,
-            _ => Some(before.settings.clone()),
-        };
-        let path = match start {
-            Some(start) => descend(search, start)?,
-            None => Vec::new(),
-        };
-        let judged = judge(search, name, &before.settings, &path, BLOCKS * number)?;
+        let mut judged = None;
+        for (attempt, start) in starts(search, name, &before.settings).into_iter().enumerate() {
+            let start = match name {
+                StepName::HealthCheck => with_health_check(search, &start)?,
+                _ => Some(start),
+            };
+            let Some(start) = start else { continue };
+            let path = descend(search, start)?;
+            judged = judge(search, name, &before.settings, &path, BLOCKS * (number + attempt))?;
+            if judged.is_some() {
+                break;
+            }
+        }
         steps.push(judged.unwrap_or_else(|| Step { name, is_new: false, ..before.clone() }));
     }
     Ok(steps)
+}
+
+/// The earlier steps can use up a limit that a health check would spend better. So if it fails on top
+/// of them, it is tried without their blacklist, and then alone.
+fn starts(search: &Trials<'_>, name: StepName, before: &Settings) -> Vec<Settings> {
+    let current = search.settings(search.tuning.space.current);
+    let timeouts = Settings { timeouts: before.timeouts.clone(), ..current.clone() };
+    let count = if name == StepName::HealthCheck { 3 } else { 1 };
+    [before.clone(), timeouts, current].into_iter().take(count).dedup().collect()
 }
 
 fn with_health_check(
@@ -156,7 +169,7 @@ fn descend(search: &mut Trials<'_>, start: Settings) -> Result<Vec<usize>, RunEr
         }
         search.extend(&[&options[..], &[here]].concat(), seeds)?;
         let score =
-            |point| (search.excess(point, seeds, 0.0), search.mean(point, Goal::OBJECTIVE, seeds));
+            |point| (search.excess(point, seeds, 1.0), search.mean(point, Goal::OBJECTIVE, seeds));
         let (excess, objective) = score(here);
         let scored = options.into_iter().map(|point| (score(point), point));
         let better = scored.filter(|(it, _)| {
