@@ -168,8 +168,15 @@ fn descend(search: &mut Trials<'_>, start: Settings) -> Result<Vec<usize>, RunEr
             }
         }
         search.extend(&[&options[..], &[here]].concat(), seeds)?;
-        let score =
-            |point| (search.excess(point, seeds, 1.0), search.mean(point, Goal::OBJECTIVE, seeds));
+        // So few seeds can put settings that are at a limit just over it. That is no reason to move.
+        let is_over = search.excess(here, seeds, -1.0) > 0.0;
+        let by_chance = if is_over { 0.0 } else { search.excess(here, seeds, 0.0) + WORTH_IT };
+        let score = |point| {
+            (
+                (search.excess(point, seeds, 0.0) - by_chance).max(0.0),
+                search.mean(point, Goal::OBJECTIVE, seeds),
+            )
+        };
         let (excess, objective) = score(here);
         let scored = options.into_iter().map(|point| (score(point), point));
         let better = scored.filter(|(it, _)| {
