@@ -1,7 +1,7 @@
 //! Measures what each step of `tune`'s advice gains on generated Storm clusters.
 //!
 //! `cargo bench --bench ladder` prints the table of docs/tuning.md. `-- A..B` takes other clusters;
-//! those below 100 were used in development.
+//! those below 108 were used in development.
 
 use std::error::Error;
 use std::ops::RangeInclusive;
@@ -43,7 +43,7 @@ fn downtime(setup: &Setup) -> f64 {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let range = std::env::args().skip(1).find(|it| it.contains("..")).unwrap_or("100..108".into());
+    let range = std::env::args().skip(1).find(|it| it.contains("..")).unwrap_or("108..116".into());
     let (first, end) = range.split_once("..").ok_or("write A..B")?;
     // By step and loss: the defaults' downtime and the step's, for each cluster.
     let mut gains = vec![vec![Vec::<[f64; 2]>::new(); LOSSES.len()]; 3];

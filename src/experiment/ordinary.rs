@@ -91,6 +91,7 @@ fn built_in(setup: &Setup, routine: Routine) -> Vec<OrdinaryDay> {
 
     let by_size = setup.jobs.iter().position_min_by_key(|job| Reverse(job.workers));
     let largest = by_size.map(|index| Target::Jobs(vec![JobId(index as u32)]));
+    let gc_pause = largest.clone().map(|job| background(Some(seconds(1, 10)), job, Effect::Pause));
     let deploy = largest.map(|job| lasting(minutes(60), job, workers.clone()));
     let pause = background(Some(seconds(1, 10)), Target::Share(0.05), Effect::Pause);
     let crashes = background(None, Target::Share(0.1), workers.clone());
@@ -117,6 +118,7 @@ fn built_in(setup: &Setup, routine: Routine) -> Vec<OrdinaryDay> {
     vec![
         day("bad_deploy", Vec::from_iter(deploy)),
         day("pauses", vec![repeated(seconds(60, 180), until, pause)]),
+        day("gc_pauses", Vec::from_iter(gc_pause.map(|it| repeated(often, until, it)))),
         OrdinaryDay {
             worker_start: Some(slow),
             ..day("slow_starts", vec![repeated(often, until, crashes)])
@@ -189,5 +191,17 @@ impl OrdinaryDay {
             self.name,
             self.faults.iter().map(entry).join(", ")
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::experiment::fixture::scenario;
+
+    #[test]
+    fn a_scenario_can_remove_each_built_in_day_by_its_name() {
+        let days = built_in(&scenario(&[]).base, Routine::default());
+        assert_eq!(days.iter().map(|day| &day.name).collect_vec(), OrdinaryDay::BUILT_IN);
     }
 }

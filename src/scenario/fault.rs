@@ -64,6 +64,21 @@ pub struct OrdinaryDay {
     pub worker_start: Option<Range<Span>>,
 }
 
+impl OrdinaryDay {
+    pub(crate) const BUILT_IN: [&str; 10] = [
+        "bad_deploy",
+        "pauses",
+        "gc_pauses",
+        "slow_starts",
+        "rolling_restart",
+        "stray_crashes",
+        "nimbus_restart",
+        "zookeeper_outage",
+        "lossy_master",
+        "light_loss",
+    ];
+}
+
 /// What a fault hits.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {

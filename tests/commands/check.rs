@@ -212,6 +212,16 @@ jobs: [{ name: job, count: 4, workers: 5 }]\nfaults: [{ at: 1m, for: 30m, share:
             1,
             "FAIL     blacklist: downtime on the ordinary day `slow_starts`",
         ),
+        (
+            "supervisor.worker.timeout.secs: 2",
+            1,
+            "FAIL     blacklist: downtime on the ordinary day `gc_pauses`",
+        ),
+        (
+            "blacklist.scheduler.reporter: org.apache.storm.scheduler.blacklist.reporters.LogReportr",
+            2,
+            "LogReporter",
+        ),
         ("worker.heartbeat.frequency.secs: 60", 2, "would time out"),
         (
             "supervisor.memory.capacity.mb: 200",

@@ -77,6 +77,8 @@ pub struct Checked {
     pub scenario: String,
     /// The keys that it approximates.
     pub(crate) approximate: Vec<String>,
+    /// The ordinary days that it replaces, removes or adds.
+    pub(crate) own_days: Vec<String>,
     /// The `expect` lines, in order.
     pub(crate) bounds: Vec<Bound>,
     /// The comparisons with the baseline.
@@ -153,6 +155,7 @@ impl Check {
         Checked {
             scenario: results.scenario.name.clone(),
             approximate: results.scenario.approximate.clone(),
+            own_days: results.scenario.ordinary_days.iter().map(|day| day.name.clone()).collect(),
             bounds: self.expectations.iter().map(|line| line.judge(results)).collect(),
             comparisons: gated.map(|gated| gated.compare(results, threshold)).unwrap_or_default(),
             threshold,

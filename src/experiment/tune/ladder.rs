@@ -22,8 +22,9 @@ const PASSES: usize = 2;
 const WORTH_IT: f64 = 0.03;
 /// The most seeds that confirm and judge a later step.
 const MOST_SEEDS: usize = 40;
-/// The first of these that gets through the ordinary days is used. The lowest notices 10% loss each way.
-const THRESHOLDS: [f64; 4] = [0.15, 0.2, 0.3, 0.4];
+/// The first of these that gets through the ordinary days is used. The lowest notices 15% loss each way
+/// at once. A lower one would stop every node at a loss everywhere that jobs hardly feel.
+const THRESHOLDS: [f64; 3] = [0.2, 0.3, 0.4];
 /// It takes two seconds, which leaves Storm's five to spare.
 const PROBES: u32 = 100;
 
@@ -246,7 +247,10 @@ fn judge(
         let mut fresh = search.on(seeds);
         let [before, point] = [before.clone(), settings].map(|it| fresh.add(it));
         fresh.extend(&[before, point], count)?;
-        if is_gain(&fresh.compare(before, point, Goal::OBJECTIVE))
+        let in_incidents =
+            Difference::paired(&fresh.given(before, count), &fresh.given(point, count));
+        if is_gain(&in_incidents)
+            && is_gain(&fresh.compare(before, point, Goal::OBJECTIVE))
             && fresh.keeps_limits(point, Rigour::Judging)?
         {
             return Step::measure(name, &mut fresh, point).map(Some);

@@ -10,6 +10,7 @@ use crate::sim::{RackId, Span};
 use crate::world::Metric;
 
 const LOSSES: [f64; 9] = [0.01, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6];
+const LOSSES_EVERYWHERE: [f64; 7] = [0.03, 0.04, 0.05, 0.06, 0.08, 0.1, 0.15];
 const HOUR: Span = Span::from_secs(3600);
 
 /// Downtime under the current settings, and then under each step.
@@ -19,14 +20,28 @@ pub(crate) struct Reach {
     pub incident: Case,
     pub seeds: Seeds,
     pub by_loss: Vec<(f64, Vec<Sample>)>,
-    /// With [`Self::EVERYWHERE`] lost on every host for ten minutes: the mean downtime and supervisors'
-    /// exits, under the current settings and with the health check, if that is advised.
-    pub everywhere: Option<[[f64; 2]; 2]>,
+    /// It is empty unless a health check is advised.
+    pub everywhere: Vec<Everywhere>,
+}
+
+/// Ten minutes of one loss on every host.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Everywhere {
+    pub loss: f64,
+    /// The mean downtime under the current settings, and with the health check.
+    pub before: f64,
+    pub after: f64,
+    /// The supervisors' exits that the health check adds.
+    pub exits: f64,
+}
+
+impl Everywhere {
+    pub fn harm(&self) -> f64 {
+        self.after - self.before
+    }
 }
 
 impl Reach {
-    pub const EVERYWHERE: f64 = 0.15;
-
     /// `None` if there are no jobs.
     pub(super) fn measure(
         cases: &[Case],
@@ -63,9 +78,10 @@ impl Reach {
             });
         }
 
-        let mut everywhere = None;
-        if let Some(step) = steps.iter().find(|step| step.settings.health_check.is_some()) {
-            let faults = ordinary::everywhere(Self::EVERYWHERE);
+        let mut everywhere = Vec::new();
+        let with_check = steps.iter().find(|step| step.settings.health_check.is_some());
+        for (step, loss) in with_check.into_iter().cartesian_product(LOSSES_EVERYWHERE) {
+            let faults = ordinary::everywhere(loss);
             let day = cases[0].on(&OrdinaryDay { name: String::new(), faults, worker_start: None });
             let means = |settings| -> Result<_, RunError> {
                 let runs = run(&day, settings, Seeds { count: 2, ..seeds })?;
@@ -73,7 +89,8 @@ impl Reach {
                     runs.iter().map(|it| it[metric]).collect::<Sample>().capped_mean()
                 }))
             };
-            everywhere = Some([means(&current)?, means(&step.settings)?]);
+            let ([before, usual], [after, exits]) = (means(&current)?, means(&step.settings)?);
+            everywhere.push(Everywhere { loss, before, after, exits: exits - usual });
         }
         Ok(Some(Self { incident, seeds, by_loss, everywhere }))
     }

@@ -191,6 +191,7 @@ impl Evidence<'_> {
         if self.signs.supervisors_are_well() {
             let fault = self.throughout(&["master: nimbus", "lose_heartbeats: true"]);
             variants.push(variant("Nimbus missed the workers' heartbeats", fault));
+            variants.extend(self.missed_in_bursts(hit));
         }
         // Nimbus holds no round while the master stands still, so the symptoms come afterwards.
         let Delays { round, task, .. } = self.delays;
@@ -207,6 +208,28 @@ impl Evidence<'_> {
             variants.push(Cause { is_loss: true, ..cause });
         }
         variants
+    }
+
+    /// One short loss of heartbeats before each round that found workers dead on most hosts.
+    fn missed_in_bursts(&self, hit: usize) -> Option<Cause> {
+        let Delays { round, task, .. } = self.delays;
+        let rounds = self.signs.deaths.chunk_by(|a, b| b.at.0 - a.at.0 < round / 2);
+        let wide = rounds
+            .filter(|deaths| 2 * deaths.iter().map(|it| it.supervisor).unique().count() > hit);
+        let burst = |deaths: &[Sighting]| {
+            let until = deaths[0].at;
+            Fault::new(
+                LogTime(until.0 - task - round),
+                Some(until),
+                &["master: nimbus", "lose_heartbeats: true"],
+            )
+        };
+        let faults = wide.map(burst).collect_vec();
+        let evidence = format!(
+            "A sick master: Nimbus missed the heartbeats of most hosts at once, {} times.",
+            faults.len()
+        );
+        (faults.len() > 1).then(|| Cause::new("master", evidence, faults))
     }
 
     /// Launches that fail for some topologies, or on some nodes: whichever has fewer exceptions.

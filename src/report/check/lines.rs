@@ -73,6 +73,15 @@ pub fn check_headline(checked: &Checked) -> String {
 /// Sentences on what is approximated, and on what was compared with if not the stored results.
 pub(super) fn check_notes(checked: &Checked) -> Vec<String> {
     let mut notes = Vec::from_iter(Scenario::approximation_note(&checked.approximate));
+    if !checked.own_days.is_empty() && checked.comparisons.iter().any(|it| it.day.is_some()) {
+        let days = text::printable(&checked.own_days.join(", "));
+        notes.push(format!("The scenario replaces, removes or adds these ordinary days: {days}."));
+    }
+    let is_about_tuples =
+        |key: &str| key.ends_with(".max_pending") || key.ends_with(".message_timeout");
+    if checked.changed.iter().any(|change| is_about_tuples(&change.key)) {
+        notes.push("The model knows no latency of a healthy topology, so it cannot tell whether `max_pending` or `message_timeout` is too low for one.".to_owned());
+    }
     let Some(rerun) = checked.rerun else { return notes };
     notes.push(format!(
         "The baseline is of model version {}, so its settings were run again on version {MODEL_VERSION}, and the comparison is with those runs.",

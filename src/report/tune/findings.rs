@@ -37,7 +37,9 @@ fn advice(answer: &Answer) -> String {
         shift(metric, gain),
         answer.fresh_seeds.count
     );
+    let goes_on = answer.steps[1..].iter().any(|step| step.is_new);
     match answer.verdict {
+        Verdict::Keep if goes_on => "No other blacklist is clearly better by itself.".to_owned(),
         Verdict::Change if gain.mean < 0.0 && gain.is_clear() => {
             format!("Change your settings: {effect}.")
         }
@@ -63,6 +65,12 @@ fn advice(answer: &Answer) -> String {
 }
 
 pub(super) fn ruled_out(answer: &Answer) -> Option<String> {
+    if answer.suite.days.is_empty() {
+        return Some(
+            "No ordinary day was tried, so this advice may ruin one. Do not apply it as it is."
+                .to_owned(),
+        );
+    }
     let (count, day) = answer.ruled_out.as_ref()?;
     Some(format!(
         "Ordinary days ruled out {}, most often `{day}`.",

@@ -8,7 +8,8 @@
 mode=log
 
 # Three or more hosts in different racks, the Nimbus host among them. IP addresses are best, since a
-# lossy node may fail to look a name up. This host is left out if it is listed by name.
+# lossy node may fail to look a name up. This host is left out if it is listed by name. A target
+# that limits the rate of pings looks lossy to every node.
 set --{{ targets }}
 
 # A target is lossy if it leaves this many percent of the pings unanswered.

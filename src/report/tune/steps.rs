@@ -27,6 +27,17 @@ fn share(change: &Difference) -> String {
         .map_or(text::NO_VALUE.into(), |it| text::signed(change.mean, text::percent(it)))
 }
 
+/// Steps have seeds of their own, so their shares compare better than their times do.
+fn share_with_interval(change: &Difference) -> String {
+    let of_current = |by: f64| text::signed(by, text::percent((by / change.before).max(-1.0)));
+    match change.ci95.filter(|_| change.before > 0.0) {
+        Some(it) => {
+            format!("{} ({} to {})", share(change), of_current(it.low), of_current(it.high))
+        }
+        None => share(change),
+    }
+}
+
 /// A sentence on the furthest step that gains anything, if that is not the first.
 pub(super) fn outlook(answer: &Answer) -> Option<String> {
     let (step, metric) = (answer.steps[1..].iter().rfind(|step| step.is_new)?, answer.objective());
@@ -59,7 +70,7 @@ pub(super) fn steps_table(answer: &Answer) -> String {
         let (gain, total) = (&step.gain, &step.totals[Goal::COST].1);
         let [before, after] =
             [gain.before, gain.after].map(|it| text::capped_mean(objective, it, gain.capped));
-        vec![numbered(step), before, after, text::difference(objective, gain), share(total)]
+        vec![numbered(step), before, after, share_with_interval(gain), share(total)]
     };
     let header = [
         &format!("{} in the incidents", label(answer, objective)),
@@ -93,7 +104,7 @@ pub(super) fn steps_table(answer: &Answer) -> String {
     });
     text::table(header.map(String::from).to_vec(), answer.steps.iter().map(row).map(pad))
         + &text::lines(
-            ["Each step includes the earlier ones, and is judged on seeds of its own.".to_owned()]
+            ["Each step is complete in itself, and is judged on seeds of its own.".to_owned()]
                 .into_iter()
                 .chain(worst),
         )
@@ -141,9 +152,9 @@ pub(super) fn steps_json(answer: &Answer, storm_yaml: Option<&StormYaml>) -> Val
             "totals": Value::from_iter(step.totals.iter().map(|(metric, it)| (metric.name(), json!(it)))),
             "days": Value::from_iter(days),
             "worst_day": step.worst_day().map(|day| &day.name),
-            "storm_yaml": storm_yaml_lines(&step.settings),
+            "storm_yaml": storm_yaml_lines(&step.settings, storm_yaml),
             "diff": patch(&step.settings, storm_yaml),
-            "systemd": has_check.then(systemd_lines),
+            "systemd": has_check.then(|| systemd_lines(storm_yaml)),
             "whole_network": whole_network(answer).filter(|_| has_check),
             "fresh_seeds": step.seeds,
         })
@@ -189,7 +200,7 @@ pub fn steps_chart(answer: &Answer) -> Option<Chart> {
             reach.incident.name,
             text::count(reach.seeds.count as usize, "seed")
         ),
-        notes: ["Each step includes the earlier ones. Lower is better.".to_owned()]
+        notes: ["Each step may also change the keys of earlier ones. Lower is better.".to_owned()]
             .into_iter()
             .chain(repeats.map(|number| {
                 format!("Step {number} changes nothing, so its line covers the one before.")

@@ -15,7 +15,9 @@ pub(super) use cluster::Hosts;
 pub(super) use names::generated_name;
 
 use super::file::File;
-use super::{Cluster, Fault, Network, OrdinaryDay, Scheduler, Setup, StrategyName, limits};
+use super::{
+    Cluster, Fault, Network, OrdinaryDay, Scheduler, Setup, StrategyName, did_you_mean, limits,
+};
 use crate::sim::Span;
 
 /// Builds the cluster, if it is sound.
@@ -56,6 +58,13 @@ pub(super) fn setup_and_days(
     checker.within("ordinary_days", file.ordinary_days.len() as u64, limits::ARMS, "days");
     for (name, day) in file.ordinary_days.iter().take(limits::ARMS as usize) {
         checker.name("ordinary_days", name);
+        if day.faults.is_empty() && !OrdinaryDay::BUILT_IN.contains(&name.as_str()) {
+            let advice = did_you_mean(name, OrdinaryDay::BUILT_IN);
+            checker.refuse(
+                &format!("ordinary_days.{name}"),
+                format!("has no faults, and removes no built-in day; {advice}"),
+            );
+        }
         let key = format!("ordinary_days.{name}.faults");
         let faults = faults::resolve(&key, &day.faults, hosts, &jobs, duration, checker);
         let faults = faults.into_iter().map(|fault| Fault { background: true, ..fault }).collect();

@@ -109,11 +109,16 @@ impl StormYaml {
     /// if a line to change holds more than its setting, or the file is in flow style. Apply it
     /// with `patch -p0`.
     pub fn diff(&self, blacklist: &Blacklist) -> Option<String> {
-        self.diff_with(blacklist, &Json::Null)
+        self.diff_with(blacklist, &Json::Null, &[])
     }
 
-    /// The same, with these keys of `timing`, in seconds.
-    pub(crate) fn diff_with(&self, blacklist: &Blacklist, timing: &Json) -> Option<String> {
+    /// The same, with these keys of `timing`, in seconds, and these new lines.
+    pub(crate) fn diff_with(
+        &self,
+        blacklist: &Blacklist,
+        timing: &Json,
+        added: &[String],
+    ) -> Option<String> {
         let stock = stock();
         let (first_key, indent, ending) = self.insertion.as_ref()?;
         // Each edit is a line number, the line to remove there if any, and the line to add.
@@ -137,6 +142,8 @@ impl StormYaml {
                 None => edits.push((*first_key, None, line(&value))),
             }
         }
+        edits
+            .extend(added.iter().map(|line| (*first_key, None, format!("{indent}{line}{ending}"))));
         edits.sort_by_key(|(line, old, _)| (*line, old.is_some()));
 
         let mut hunks = String::new();

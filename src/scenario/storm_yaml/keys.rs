@@ -9,6 +9,8 @@ use crate::scenario::tree::Value;
 use crate::scenario::{Cluster, Scheduler, limits};
 use crate::sim::Span;
 
+const REPORTER: &str = "org.apache.storm.scheduler.blacklist.reporters.LogReporter";
+
 /// One key of storm.yaml.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Key {
@@ -175,6 +177,10 @@ impl Key {
                 .filter(|hosts| !hosts.is_empty() && hosts.iter().all(|host| host.text().is_some()))
                 .map(|hosts| json!(hosts.len()))
                 .ok_or("a list of host names, such as [\"zk1\", \"zk2\"]"),
+            // Nimbus does not start if it cannot load the class, and Storm ships only this one.
+            Kind::Reporter if matches!(value, Value::Text(class) if class.starts_with("org.apache.storm.") && class != REPORTER) => {
+                Err(REPORTER)
+            }
             Kind::Strategy | Kind::Scheduler | Kind::Reporter | Kind::Plugin(..) => match value {
                 Value::Text(class) if is_class(class) => Ok(json!(class)),
                 _ => Err("the full name of a Java class"),

@@ -40,6 +40,8 @@ const FOREIGN: &str = "it has none of Storm's keys; give the storm.yaml of a run
 pub struct StormYaml {
     path: PathBuf,
     settings: Vec<Setting>,
+    /// The health check's keys that it sets. Their values are not read.
+    health_check_keys: Vec<String>,
     /// The line before which new keys can go, and their indentation and line ending.
     insertion: Option<(usize, String, &'static str)>,
     warnings: Vec<Diagnostic>,
@@ -121,10 +123,21 @@ impl StormYaml {
         Ok(Self {
             path: path.as_ref().to_owned(),
             settings,
+            health_check_keys: tree
+                .entries()
+                .iter()
+                .map(|(name, _)| name)
+                .filter(|name| name.starts_with("storm.health.check."))
+                .cloned()
+                .collect(),
             insertion: diff::insertion(text, lines.of_origin(tree.origin)),
             warnings,
             unread,
         })
+    }
+
+    pub(crate) fn sets_health_check_key(&self, key: &str) -> bool {
+        self.health_check_keys.iter().any(|own| own == key)
     }
 
     /// The path that the file was read from.
