@@ -9,8 +9,9 @@ use crate::generator::{RECOVERY_BOUND, generate};
 use crate::run::{Run, setup};
 
 /// Cases that reach what the first few hundred do not: a long read of events that holds a barrier's
-/// result, a waiting worker that is replaced, and a download whose link changes as its supervisor dies.
-const RARE_CASES: [u64; 3] = [3508, 5122, 6921];
+/// result, a waiting worker that is replaced, a download whose link changes as its supervisor dies,
+/// and a Storm worker that is moved while it starts.
+const RARE_CASES: [u64; 4] = [3508, 5122, 6921, 30_617];
 
 fn check(case: u64) -> Result<(), String> {
     let generated = generate(case);

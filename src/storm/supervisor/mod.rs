@@ -286,13 +286,14 @@ impl Supervisor {
         if let Some(assignments) = nimbus.take_assignments(|new| is_serving && can_read(new)) {
             slots.assign(env, &assignments, out);
         }
+        let outcome = slots.advance(env, is_serving, nimbus.wire(), out);
         // A worker asks its supervisor for its assignment. If that is down, it asks ZooKeeper.
+        // This comes after the launches, since a worker can be moved before it has started.
         if !status.is_ready {
             slots.note_moves(env, nimbus.published(), env.run.setup.timing.refusal_time());
         } else if let Some(unread) = nimbus.unread() {
             slots.note_moves(env, unread, Span::ZERO);
         }
-        let outcome = slots.advance(env, is_serving, nimbus.wire(), out);
         if env.run.has_storm_jobs {
             nimbus.set_beating(env.now, slots.reported(env), out);
             let beat_directly = !status.is_ready && env.faults.nimbus_serves();
