@@ -46,7 +46,7 @@ fn simulate(feature: &str, file: &str) -> Result<(), Box<dyn Error>> {
     let scenario = Scenario::from_path(file)?;
     let experiment = Experiment::new(&scenario);
     match feature {
-        "run" => drop(black_box(report::run_text(&experiment.run()?, None))),
+        "run" => drop(black_box(report::run_summary(&experiment.run()?, None))),
         "run with reports" => {
             let results = experiment.keep_observations().run()?;
             black_box(report::html(&results, &report::charts(&results, None)?, None, None));

@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::scenario::{BuiltIn, Scenario, did_you_mean};
-use itertools::Itertools;
+use crate::scenario::{BuiltIn, did_you_mean};
 
 use super::files::OutputFile;
 use super::kind::Kind;
@@ -49,9 +48,8 @@ impl Args {
 
 fn list() -> Result<(), CliError> {
     let width = BuiltIn::ALL.iter().map(|scenario| scenario.name.len()).max().unwrap_or(0);
-    for BuiltIn { name, text } in BuiltIn::ALL {
-        let description = Scenario::from_text(name, text)?.description;
-        terminal::print(format!("{name:width$}  {}\n", description.split_whitespace().join(" ")))?;
+    for BuiltIn { name, summary, .. } in BuiltIn::ALL {
+        terminal::print(format!("{name:width$}  {summary}\n"))?;
     }
     terminal::note("Write one with `flapsim init NAME`.");
     Ok(())

@@ -30,6 +30,10 @@ pub struct Args {
     #[arg(long, value_name = "KEY=A,B,C")]
     vary: Option<Axis>,
 
+    /// Print every metric, not only the main ones
+    #[arg(long)]
+    all_metrics: bool,
+
     #[command(flatten)]
     report: ReportFlags,
 
@@ -78,7 +82,11 @@ impl Args {
         });
 
         let written = folder.map(|folder| write(&folder, &results, varied.as_ref()));
-        let render = if self.report.json { report::run_json } else { report::run_text };
+        let render = match (self.report.json, self.all_metrics) {
+            (true, _) => report::run_json,
+            (false, true) => report::run_text,
+            (false, false) => report::run_summary,
+        };
         terminal::conclude(render(&results, varied.as_ref()), written)
     }
 

@@ -16,7 +16,7 @@ pub use chart::Chart;
 pub use check::{check_json, check_junit, check_markdown, check_text};
 pub use figures::charts;
 pub use html::html;
-pub use run::{jobs_csv, nodes_csv, run_json, run_text, runs_csv};
+pub use run::{jobs_csv, nodes_csv, run_json, run_summary, run_text, runs_csv};
 pub use sweep::{sweep_charts, sweep_csv, sweep_json, sweep_text};
 pub use tune::{
     HEALTH_CHECK_FILE, health_check_script, pareto_chart, steps_chart, tune_json, tune_text,

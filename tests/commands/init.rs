@@ -6,6 +6,7 @@ use super::Project;
 fn every_file_of_the_library_is_listed_and_written_as_it_is() {
     let project = Project::new("");
     let list = project.flapsim("init").exits(0).out;
+    assert!(list.lines().all(|line| line.len() <= 80), "{list}");
     let folder = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
     for path in folder.map(|entry| entry.unwrap().path()) {
         let file = path.file_name().unwrap().to_str().unwrap();

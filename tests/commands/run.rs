@@ -171,3 +171,18 @@ fn a_name_cannot_steer_the_report_out_of_its_folder() {
 fn a_closed_pipe_ends_quietly() {
     assert_eq!(Project::new("").unread("run flaps.yaml --seeds 1 --no-report").exits(0).err, "");
 }
+
+#[test]
+fn the_table_leads_with_downtime_and_keeps_the_other_metrics_a_flag_away() {
+    let project = Project::new("");
+    let rows = |flags| {
+        let out = project.flapsim(&format!("run flaps.yaml --seeds 4 --no-report {flags}")).out;
+        let table = out.lines().skip_while(|line| !line.starts_with("---")).skip(1);
+        let labels = table.map_while(|line| Some(line.split_once("  ")?.0.to_owned()));
+        labels.collect::<Vec<_>>()
+    };
+    let (short, all) = (rows(""), rows("--all-metrics"));
+    assert!(short[0].starts_with("downtime") && short.len() <= 9, "{short:?}");
+    assert!(short.iter().all(|row| all.contains(row)), "{short:?}");
+    assert!(all.iter().any(|row| row.starts_with("exposure")), "{all:?}");
+}

@@ -15,5 +15,5 @@ pub use notes::notes;
 pub(super) use notes::{censoring_notes, untested_note};
 pub use rows::{jobs_csv, nodes_csv, runs_csv};
 pub use tables::{Table, tables, varied_table};
-pub use terminal::run_text;
+pub use terminal::{run_summary, run_text};
 pub use verdict::verdict;

@@ -55,6 +55,20 @@ fn marked(label: String, metric: Metric, jobs: &[usize]) -> String {
 struct Row(Metric, Statistic);
 
 impl Row {
+    /// The rows that decide between arms: what the jobs get done, and then what that costs.
+    fn main(has_jobs: bool) -> Vec<Self> {
+        let outcomes: &[_] = if has_jobs {
+            &[Downtime, WeightedDowntime, LostThroughput, FailedJobs, Convergence, Restarts]
+        } else {
+            &[SupervisorExpiries, SupervisorAbsence]
+        };
+        let rows = |&metric: &Metric| {
+            let shown = if metric == Convergence { 2 } else { 1 };
+            Self::all().filter(move |row| row.0 == metric).take(shown)
+        };
+        outcomes.iter().chain(&[Bans, WastedCapacity]).flat_map(rows).collect()
+    }
+
     fn all() -> impl Iterator<Item = Self> {
         let rows = |&metric: &Metric| {
             let statistics = if metric == WeightedDowntime { &[Mean] } else { metric.statistics() };
@@ -120,11 +134,21 @@ fn arm_names<'a>(first: &str, arms: impl IntoIterator<Item = &'a ArmResults>) ->
 /// The metrics of each arm, then whichever of these apply: several arms' changes, those at
 /// other traffic, convergence from each fault, and observed figures beside the simulated range.
 pub fn tables(results: &Results) -> Vec<Table> {
-    let rows = Row::all().filter(|line| line.says_something(results)).collect_vec();
+    tables_of(results, Row::all().collect())
+}
+
+/// The same tables, with only the main metrics in the first.
+pub(super) fn short_tables(results: &Results) -> Vec<Table> {
+    tables_of(results, Row::main(!job_counts(&results.arms).is_empty()))
+}
+
+fn tables_of(results: &Results, shown: Vec<Row>) -> Vec<Table> {
+    let [shown, all] = [shown, Row::all().collect()]
+        .map(|rows| rows.into_iter().filter(|line| line.says_something(results)).collect_vec());
     let jobs = job_counts(&results.arms);
     let tables = [
-        metrics(results, &rows, &jobs),
-        changes(results, &rows, &jobs),
+        metrics(results, &shown, &jobs),
+        changes(results, &all, &jobs),
         guesses::table(results),
         faults(results),
         observed(results, &jobs),
