@@ -1,6 +1,6 @@
 //! Measures how often the gate errs and how often the intervals cover, by resampling a pool of runs.
 //!
-//! `cargo bench --bench gate` prints the tables of docs/ci.md.
+//! `cargo bench --bench gate` prints the tables of docs/measurements.md.
 
 use std::error::Error;
 

@@ -1,6 +1,6 @@
 //! Measures what each step of `tune`'s advice gains on generated Storm clusters.
 //!
-//! `cargo bench --bench ladder` prints the table of docs/tuning.md. `-- A..B` takes other clusters;
+//! `cargo bench --bench ladder` prints the table of docs/measurements.md. `-- A..B` takes other clusters;
 //! those below 108 were used in development.
 
 use std::error::Error;

@@ -1,6 +1,6 @@
 //! Measures how good and how costly `tune`'s answers are, and whether sweeps survive being split.
 //!
-//! `cargo bench --bench tune` prints the figures of docs/tuning.md and docs/sweep.md. Name `grid`
+//! `cargo bench --bench tune` prints the figures of docs/measurements.md. Name `grid`
 //! or `shards` after `--` for one part.
 
 use std::collections::BTreeMap;

@@ -1,6 +1,6 @@
 description: >-
   A real six-node Storm 2.8.8 cluster, recorded with three nodes at 50% loss for 15 minutes.
-  The loss starts at 1m; docs/validation.md compares the recordings with these runs.
+  The loss starts at 1m; docs/measurements.md compares the recordings with these runs.
 duration: 17m
 seeds: 200
 stable_for: 50s

@@ -1,4 +1,4 @@
-//! Measures the figures of docs/performance.md.
+//! Measures the figures of docs/measurements.md.
 //!
 //! `cargo bench --bench speed -- targets`, `faults` or `features` prints one table; with none, all.
 

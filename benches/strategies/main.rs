@@ -1,4 +1,4 @@
-//! Compares the strategies, and prints the figures of docs/strategies.md.
+//! Compares the strategies, and prints the figures of docs/measurements.md.
 //!
 //!     cargo bench --bench strategies -- library
 //!     cargo bench --bench strategies -- held-out --seeds 8 --tuning-seeds 4

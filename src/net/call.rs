@@ -251,7 +251,7 @@ mod tests {
         );
     }
 
-    /// The model is known to overstate the slowest calls here; docs/validation.md says by how much.
+    /// The model is known to overstate the slowest calls here; docs/measurements.md says by how much.
     #[test]
     fn slow_calls_are_about_as_common_as_on_real_sockets_with_the_round_trip_cache() {
         assert_slow_calls_match(

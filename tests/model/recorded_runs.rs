@@ -1,6 +1,6 @@
 //! Every recorded run of a real Storm cluster, against the simulator's spread.
 //!
-//! `cargo test --test model recorded_runs -- --nocapture` prints the table of docs/validation.md.
+//! `cargo test --test model recorded_runs -- --nocapture` prints the table of docs/measurements.md.
 
 use std::collections::BTreeMap;
 

@@ -57,7 +57,7 @@ zookeeper: {{ servers: {}, client: plain }}",
         .map(|(index, over)| (all[index] - discarded[index]) / over)
 }
 
-/// With `--nocapture` this prints the table of docs/validation.md.
+/// With `--nocapture` this prints the table of docs/measurements.md.
 #[test]
 fn every_recorded_row_is_reproduced() {
     let recording = include_str!("../recordings/zookeeper/sessions.csv");

@@ -157,7 +157,7 @@ fn the_diagnosis_mostly_holds_the_true_cause() {
 }
 
 #[test]
-#[ignore = "takes minutes, and prints the table in docs/import.md"]
+#[ignore = "takes minutes, and prints the table in docs/measurements.md"]
 fn the_diagnosis_holds_the_true_cause_nine_times_in_ten() {
     assert!(share_held(1000, 40) >= 0.9);
 }

@@ -9,7 +9,7 @@ use crate::storm::Env;
 const CHECK_PAUSE: Span = Span::from_secs(30);
 /// How often a restart guard tries the script.
 pub(super) const GUARD_EVERY: Span = Span::from_secs(5);
-const PROBE_EVERY: Span = Span::from_millis(20);
+const PROBE_EVERY: Span = Span::from_millis(10);
 /// `storm.health.check.timeout.ms`.
 const TIMEOUT: Span = Span::from_secs(5);
 
