@@ -26,7 +26,8 @@ const FAULTS: [(&str, &str); 13] = [
     ("ZooKeeper crash", "crash: zookeeper"),
 ];
 
-/// Half an hour of a fault, with a worker for each node, in jobs of 20 or in one.
+/// Half an hour of a fault, with a worker for each node, in jobs of 20 or in one. The traffic is
+/// stated, since `run` would otherwise also simulate two other levels of it.
 fn write_scenario(
     folder: &Path,
     nodes: u32,
@@ -39,7 +40,7 @@ fn write_scenario(
     let yaml = format!(
         "duration: 1h
 cluster: {{ racks: {}, nodes_per_rack: 20 }}
-jobs: [{{ name: job, protocol: {protocol}, count: {count}, workers: {workers} }}]
+jobs: [{{ name: job, protocol: {protocol}, count: {count}, workers: {workers}, traffic: 1MB/s }}]
 faults: [{{ at: 5m, for: 30m, {fault} }}]
 expect: [blacklist.restarts.mean >= 0]
 {more}",

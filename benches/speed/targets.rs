@@ -22,6 +22,8 @@ const BASE: Work<'_> =
 impl Work<'_> {
     fn command(self, folder: &Path, name: &str) -> Command {
         let Self { lossy, healthy, jobs, more, duration, seeds } = self;
+        // With `traffic` left to its default, `run` would also simulate two other levels of it.
+        let jobs = jobs.replace("name:", "traffic: 1MB/s, name:");
         let yaml = format!(
             "duration: {duration}
 cluster: {{ hosts: [{{ name: bad, rack: bad, count: {lossy} }}, {{ name: good, rack: good, count: {healthy} }}] }}
