@@ -1,8 +1,7 @@
 //! Measures how good and how costly `tune`'s answers are, and whether sweeps survive being split.
 //!
 //! `cargo bench --bench tune` prints the sweep figures of docs/measurements.md, and a comparison
-//! of `tune` with a whole grid. Name `grid`
-//! or `shards` after `--` for one part.
+//! of `tune` with a whole grid. Name `grid` or `shards` after `--` for one part.
 
 use std::collections::BTreeMap;
 use std::error::Error;

@@ -106,6 +106,11 @@ pub fn each_command(folder: &Path) {
         for protocol in PROTOCOLS {
             print!("| {feature}, {protocol} |");
             for nodes in SIZES {
+                // A search on the largest cluster would take longer than all the rest together.
+                if feature == "tune" && nodes > 1_000 {
+                    print!(" - |");
+                    continue;
+                }
                 write_scenario(folder, nodes, protocol, false, LOSS, "seeds: 2");
                 compare(folder, feature, "bench.yaml", &words);
             }
