@@ -69,12 +69,12 @@ fn links_are_followed() {
     let link = |to, name| std::os::unix::fs::symlink(to, project.path(name)).unwrap();
     let check = || project.flapsim("check suite --seeds 2 --no-report");
     project.write("suite/good.yaml", &format!("{SCENARIO}{PASSES}"));
-    project.write("shared/bad.yaml", &format!("{SCENARIO}expect: [none.bans.max > 0]"));
-    link("../shared", "suite/more");
-    link("../suite", "shared/back");
+    project.write("linked/bad.yaml", &format!("{SCENARIO}expect: [none.bans.max > 0]"));
+    link("../linked", "suite/more");
+    link("../suite", "linked/back");
     link("good.yaml", "suite/same.yaml");
     check().exits(1).says("1 of 2 checks failed");
-    fs::remove_dir_all(project.path("shared")).unwrap();
+    fs::remove_dir_all(project.path("linked")).unwrap();
     check().exits(2).says("suite/more: it is a link that leads nowhere");
 }
 
