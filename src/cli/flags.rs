@@ -104,10 +104,4 @@ impl ReportFlags {
         let path = OutputFolder::path_for(self.out.as_deref(), scenario);
         (!self.no_report).then(|| OutputFolder::create(&path, contents)).transpose()
     }
-
-    /// The same for the files of `tune`.
-    pub fn folder(&self, scenario: &str) -> Result<Option<OutputFolder>, CliError> {
-        let contents = Contents::files(["tune.json"]).chart("pareto", true).chart("steps", true);
-        self.folder_for(scenario, contents.optional("flapsim-health-check.sh", true))
-    }
 }

@@ -13,6 +13,7 @@ use crate::world::Metric;
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
+use super::files::Contents;
 use super::flags::{ReportFlags, SeedFlags, SetFlags};
 use super::{CliError, advice, terminal};
 
@@ -180,7 +181,11 @@ impl Args {
         };
         let tuning = Tuning::new(&entries, &options)
             .map_err(|error| CliError::Input(advice::tune(&error)))?;
-        let folder = self.report.folder(&first.name)?;
+        let contents = Contents::files(["tune.json"])
+            .chart("pareto", true)
+            .chart("steps", true)
+            .optional(report::HEALTH_CHECK_FILE, true);
+        let folder = self.report.folder_for(&first.name, contents)?;
 
         let bar = terminal::progress(tuning.expected_runs());
         let answer = tuning.run(&|| terminal::count_run(&bar))?;

@@ -77,19 +77,19 @@ pub(super) struct Signs {
 
 /// Where each worker is, and since when.
 #[derive(Default)]
-struct Seats {
+struct Assignments {
     by_worker: BTreeMap<(Index, Index), Sighting>,
     by_supervisor: BTreeMap<Index, BTreeMap<(Index, Index), LogTime>>,
 }
 
-impl Seats {
+impl Assignments {
     fn take(&mut self, worker: (Index, Index)) -> Option<Sighting> {
-        let seat = self.by_worker.remove(&worker)?;
-        self.by_supervisor.entry(seat.supervisor).or_default().remove(&worker);
-        Some(seat)
+        let placed = self.by_worker.remove(&worker)?;
+        self.by_supervisor.entry(placed.supervisor).or_default().remove(&worker);
+        Some(placed)
     }
 
-    /// Follows an entry, and gives the seats that it vacated.
+    /// Follows an entry, and gives the assignments that it ended.
     fn follow(&mut self, entry: &LogEntry) -> Vec<Sighting> {
         let Some(topology) = entry.topology else { return Vec::new() };
         let Some(worker) = entry.worker.map(|worker| (topology, worker)) else {
@@ -118,11 +118,11 @@ impl Signs {
         delays: Delays,
         ignored: &BTreeSet<Index>,
     ) -> Self {
-        let (mut signs, mut seats) = (Self::default(), Seats::default());
+        let (mut signs, mut assignments) = (Self::default(), Assignments::default());
         let (before, during) = entries.split_at(entries.partition_point(|it| it.at < start));
-        before.iter().for_each(|entry| _ = seats.follow(entry));
-        signs.busy = seats.by_worker.values().map(|seat| seat.supervisor).collect();
-        for &(topology, _) in seats.by_worker.keys() {
+        before.iter().for_each(|entry| _ = assignments.follow(entry));
+        signs.busy = assignments.by_worker.values().map(|placed| placed.supervisor).collect();
+        for &(topology, _) in assignments.by_worker.keys() {
             *signs.sizes.entry(topology).or_default() += 1;
         }
         let came_up = |assigned: Sighting, until: LogTime| {
@@ -131,8 +131,8 @@ impl Signs {
         };
         let mut latest_outages = BTreeMap::new();
         for entry in during.iter().take_while(|entry| entry.at <= end) {
-            let (at, vacated) = (entry.at, seats.follow(entry));
-            signs.launches.extend(vacated.iter().filter_map(|&seat| came_up(seat, at)));
+            let (at, vacated) = (entry.at, assignments.follow(entry));
+            signs.launches.extend(vacated.iter().filter_map(|&placed| came_up(placed, at)));
             let Some(supervisor) = entry.supervisor.filter(|it| !ignored.contains(it)) else {
                 continue;
             };
@@ -147,9 +147,9 @@ impl Signs {
                 {
                     signs.launches.push(Launch { assigned, timed_out: Some(at) })
                 }
-                (Kind::WorkerFailed, Some(&seat)) => {
-                    signs.deaths.push(Sighting { at, ..seat });
-                    let mut others = seats.by_supervisor[&seat.supervisor].values();
+                (Kind::WorkerFailed, Some(&placed)) => {
+                    signs.deaths.push(Sighting { at, ..placed });
+                    let mut others = assignments.by_supervisor[&placed.supervisor].values();
                     if others.all(|since| at.0 - since.0 <= delays.launch) {
                         signs.emptied.insert(supervisor);
                     }
@@ -162,7 +162,9 @@ impl Signs {
                 _ => {}
             }
         }
-        signs.launches.extend(seats.by_worker.values().filter_map(|&seat| came_up(seat, end)));
+        signs
+            .launches
+            .extend(assignments.by_worker.values().filter_map(|&placed| came_up(placed, end)));
         signs
     }
 

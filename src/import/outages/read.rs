@@ -252,17 +252,13 @@ fn read_row(
         ));
     }
     // Elsewhere `none` is a blank, but a blank loss is a crash.
-    let loss = Some(row.text(columns.loss)).filter(|it| it.eq_ignore_ascii_case("none"));
     let text = row.text(columns.loss);
-    if loss.is_none()
-        && row.get(columns.loss).is_none()
-        && !text.is_empty()
-        && !text.eq_ignore_ascii_case("null")
-    {
+    let loss = if text.eq_ignore_ascii_case("none") { Some(text) } else { row.get(columns.loss) };
+    if loss.is_none() && !text.is_empty() && !text.eq_ignore_ascii_case("null") {
         let why = "could mean no loss, or a crash; write `none`, or leave it empty for a crash";
         return Err((columns.loss, format!("{} {why}", quoted(text))));
     }
-    let loss = loss.or(row.get(columns.loss)).map(|loss| reader.loss(loss));
+    let loss = loss.map(|loss| reader.loss(loss));
     let loss = loss.transpose().map_err(|message| (columns.loss, message))?;
     let no_crash = no_crash.filter(|_| loss.is_none()).map(str::to_owned);
     let rack = row.name(columns.rack)?;

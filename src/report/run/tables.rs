@@ -134,21 +134,20 @@ fn arm_names<'a>(first: &str, arms: impl IntoIterator<Item = &'a ArmResults>) ->
 /// The metrics of each arm, then whichever of these apply: several arms' changes, those at
 /// other traffic, convergence from each fault, and observed figures beside the simulated range.
 pub fn tables(results: &Results) -> Vec<Table> {
-    tables_of(results, Row::all().collect())
+    tables_of(results, Row::all())
 }
 
 /// The same tables, with only the main metrics in the first.
-pub(super) fn short_tables(results: &Results) -> Vec<Table> {
-    tables_of(results, Row::main(!job_counts(&results.arms).is_empty()))
+pub(super) fn short_tables(results: &Results, has_jobs: bool) -> Vec<Table> {
+    tables_of(results, Row::main(has_jobs))
 }
 
-fn tables_of(results: &Results, shown: Vec<Row>) -> Vec<Table> {
-    let [shown, all] = [shown, Row::all().collect()]
-        .map(|rows| rows.into_iter().filter(|line| line.says_something(results)).collect_vec());
+fn tables_of(results: &Results, rows: impl IntoIterator<Item = Row>) -> Vec<Table> {
+    let rows = rows.into_iter().filter(|line| line.says_something(results)).collect_vec();
     let jobs = job_counts(&results.arms);
     let tables = [
-        metrics(results, &shown, &jobs),
-        changes(results, &all, &jobs),
+        metrics(results, &rows, &jobs),
+        changes(results, &jobs),
         guesses::table(results),
         faults(results),
         observed(results, &jobs),
@@ -172,7 +171,7 @@ fn metrics(results: &Results, lines: &[Row], jobs: &[usize]) -> Table {
         .with_footnote(jobs, lines.iter().map(|line| line.0))
 }
 
-fn changes(results: &Results, lines: &[Row], jobs: &[usize]) -> Table {
+fn changes(results: &Results, jobs: &[usize]) -> Table {
     const MAIN: [Metric; 7] = [
         Convergence,
         Downtime,
@@ -183,13 +182,14 @@ fn changes(results: &Results, lines: &[Row], jobs: &[usize]) -> Table {
         WastedCapacity,
     ];
     let reference = results.reference();
-    let columns = lines.iter().filter(|line| line.1 == Mean && MAIN.contains(&line.0));
+    let is_shown = |it: &Row| it.1 == Mean && MAIN.contains(&it.0) && it.says_something(results);
+    let columns = Row::all().filter(is_shown).collect_vec();
     let rivals = results.rivals().filter(|_| results.arms.len() > 2);
-    let rows =
-        rivals.map(|arm| row(&arm.name, columns.clone().map(|it| it.change(arm, reference))));
+    let rows = rivals.map(|arm| row(&arm.name, columns.iter().map(|it| it.change(arm, reference))));
     let title = format!("Against `{}`: {}", reference.name, change_heading(results));
-    let header = row("", columns.clone().map(|column| Some(column.label(results, jobs))));
-    Table::new(title, header, rows.collect()).with_footnote(jobs, columns.map(|column| column.0))
+    let header = row("", columns.iter().map(|column| Some(column.label(results, jobs))));
+    Table::new(title, header, rows.collect())
+        .with_footnote(jobs, columns.iter().map(|column| column.0))
 }
 
 fn faults(results: &Results) -> Table {

@@ -11,8 +11,9 @@ const TERMS: &str = "Downtime is the time in which a job is stopped or stalled. 
 
 /// What `flapsim run` prints: the main metrics, and the verdict.
 pub fn run_summary(results: &Results, varied: Option<&Varied>) -> String {
-    let mut tables = short_tables(results);
-    if results.arms.iter().any(|arm| !arm.setup.jobs.is_empty()) {
+    let has_jobs = results.arms.iter().any(|arm| !arm.setup.jobs.is_empty());
+    let mut tables = short_tables(results, has_jobs);
+    if has_jobs {
         tables[0].notes.push(TERMS.to_owned());
     }
     text_with(results, tables, varied)
